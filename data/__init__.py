@@ -1,0 +1,1 @@
+"""Reference tables and templates that ship with the package."""

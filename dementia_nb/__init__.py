@@ -1,0 +1,6 @@
+"""Early detection of dementia from cognitive tests. Research software, not a diagnosis."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi and load on first use, which keeps the import quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

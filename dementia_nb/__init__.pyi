@@ -1,0 +1,15 @@
+from .cohorts.battery import Battery as Battery
+from .cohorts.nacc import read_nacc as read_nacc
+from .cohorts.public import load_nhanes as load_nhanes
+from .cohorts.public import load_paquid as load_paquid
+from .cohorts.read_battery import read_battery as read_battery
+from .cohorts.read_visits import read_visits as read_visits
+from .cohorts.simulate_battery import simulate_battery as simulate_battery
+from .cohorts.simulate_visits import simulate_visits as simulate_visits
+from .cohorts.visits import Visits as Visits
+from .common.errors import InputError as InputError
+from .screening.mixed import fit_mixed as fit_mixed
+from .screening.risk import RiskModel as RiskModel
+from .screening.study import screen as screen
+from .subtypes.selection import select_features as select_features
+from .subtypes.study import find_subtypes as find_subtypes
