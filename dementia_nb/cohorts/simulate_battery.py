@@ -122,16 +122,18 @@ def _draw_scores(
     "The scores that have norms."
     people, subtype = len(persons), persons["subtype"].to_numpy() - 1
     ability = dict(zip(DOMAINS, _draw_abilities(persons, subtypes, rng), strict=True))
-    tasks = _norms().groupby("task", sort=False)
-    offsets = separation * profile_offsets(subtypes, len(tasks))
+    graded_tasks = _norms().query("graded")["task"].unique()
+    offsets = dict(zip(graded_tasks, profile_offsets(subtypes, len(graded_tasks)), strict=True))
     scores = {}
-    for (_, norms), offset in zip(tasks, offsets, strict=True):
+    for task, norms in _norms().groupby("task", sort=False):
         knack = rng.normal(size=people)
         for norm in norms.itertuples():
             own = np.sqrt(norm.shared) * knack + rng.normal(0, np.sqrt(1 - norm.shared), people)
             deviate = norm.loading * ability[norm.domain] + np.sqrt(1 - norm.loading**2) * own
-            # Dividing keeps the pooled normal group at unit variance, and so at its norms.
-            deviate = (deviate + offset[subtype]) / np.sqrt(1 + offset.var())
+            if norm.graded:
+                offset = separation * offsets[task]
+                # Dividing keeps the pooled normal group at unit variance, and so near its norms.
+                deviate = (deviate + offset[subtype]) / np.sqrt(1 + offset.var())
             steps = int(norm.max - norm.floor)
             cuts = thresholds(norm.mean - norm.floor, norm.sd, steps, norm.Index in TIMES)
             sign = 1 if norm.higher_is_better else -1
