@@ -13,3 +13,6 @@ from .screening.risk import RiskModel as RiskModel
 from .screening.study import screen as screen
 from .subtypes.selection import select_features as select_features
 from .subtypes.study import find_subtypes as find_subtypes
+from .runs.run import copy_notebooks as copy_notebooks
+from .runs.run import run as run
+from .runs.sweep import sweep as sweep
