@@ -104,13 +104,14 @@ class Ensemble:
         return with_preparation(own, self.seed)
 
     def deal(self, impaired: Flags) -> Indices:
-        "Each person's fold."
+        "The fold of each person, when the people are in content order."
         count = min(self.folds, int(impaired.sum()), int((~impaired).sum()))
         return deal_folds(impaired, count, np.random.default_rng(self.seed))
 
-    def search(self, scores: pd.DataFrame, impaired: Flags) -> dict[str, tuple[Search, float]]:
-        "Each classifier's search, and the cross-validated accuracy of what it chose."
-        folds = Folds(scores.to_numpy(dtype=float).T, impaired, self.deal(impaired))
+    def search(self, battery: Battery, people: Indices) -> dict[str, tuple[Search, float]]:
+        "Each classifier's search on `people`, and the cross-validated accuracy of what it chose."
+        impaired, scores = battery.impaired[people], battery.scores.to_numpy(dtype=float).T
+        folds = Folds(scores.take(people, axis=1), impaired, self.deal(impaired))
 
         def run(name: str) -> tuple[Search, float]:
             wrapper = self.wrapper(name, folds)
@@ -162,24 +163,24 @@ class Split:
     union: list[str]
 
 
-def select_without(battery: Battery, ensemble: Ensemble, part: int) -> Split:
-    "Run every search without one fifth of the people."
-    rng = np.random.default_rng([ensemble.seed, SPLITS])
-    held_out = deal_folds(battery.impaired, SPLITS, rng) == part
-    searches = ensemble.search(battery.scores[~held_out], battery.impaired[~held_out])
+def select_without(battery: Battery, order: Indices, ensemble: Ensemble, part: int) -> Split:
+    "Run every search without one fifth of the people. `order` is their content order."
+    rng, held_out = np.random.default_rng([ensemble.seed, SPLITS]), np.empty(len(order), bool)
+    held_out[order] = deal_folds(battery.impaired[order], SPLITS, rng) == part
+    searches = ensemble.search(battery, order[~held_out[order]])
     selected = name_features(searches, battery.scores.columns)
     return Split(held_out, selected, union_of(selected, battery.scores.columns))
 
 
 def call_held_out(
-    battery: Battery, ensemble: Ensemble, splits: Sequence[Split]
+    battery: Battery, order: Indices, ensemble: Ensemble, splits: Sequence[Split]
 ) -> dict[str, Flags]:
     "For each classifier, whom it calls impaired when neither its search nor its fit saw them."
     calls = {name: np.zeros_like(battery.impaired) for name in ensemble.classifiers}
 
     def call(task: tuple[str, Split, Any]) -> None:
         name, split, estimator = task
-        given, train = ensemble.classifiers[name], np.flatnonzero(~split.held_out)
+        given, train = ensemble.classifiers[name], order[~split.held_out[order]]
         if isinstance(given, str) and len(train) > TRAINING_LIMITS.get(given, len(train)):
             rng = np.random.default_rng(ensemble.seed)
             train = train[sample_people(battery.impaired[train], TRAINING_LIMITS[given], rng)]

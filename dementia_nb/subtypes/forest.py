@@ -70,7 +70,7 @@ def move_left(ranks: Ranks, rows: Rows, cut: int) -> int:
 def grow_tree(
     ranks: Ranks, counts: Floats, train: Rows, test: Rows, state: int, votes: Floats
 ) -> None:
-    "Write, for each row in `test`, the impaired share of its leaf. `counts` has a column per group."
+    "Give each row in `test` the impaired share of its leaf. `counts` has a column per group."
     width, bins = len(ranks), np.zeros((64, 2))
     features, pending = np.arange(width), [(0, len(train), 0, len(test))]
     while pending:
@@ -107,7 +107,7 @@ def grow_forest(
     impaired: NDArray[np.uint8],
     draws: NDArray[np.int8],  # per tree and person: times drawn, 0 to be scored, -1 for neither
     seeds: Indices,
-    totals: Floats,  # each person's sum of votes and of their squares, added to in place
+    totals: Floats,  # each person's number of votes, their sum and sum of squares; added to
 ) -> None:
     "Grow a tree for each row of `draws`, and let it vote on the people that it did not draw."
     size = ranks.shape[1]
@@ -126,9 +126,11 @@ def grow_forest(
             )
         grow_tree(ranks, counts, train[:trained], test[:tested], seeds[tree], votes)
         for person in range(len(row_of)):
-            vote = votes[row_of[person]] * (draws[tree, person] == 0)
-            totals[0, person] += vote
-            totals[1, person] += vote * vote
+            scored = draws[tree, person] == 0
+            vote = votes[row_of[person]] * scored
+            totals[0, person] += scored
+            totals[1, person] += vote
+            totals[2, person] += vote * vote
 
 # %% ../../nbs/03_subtypes/07_forest.ipynb #77a416ef
 def rank_scores(scores: Floats) -> Ranks:
@@ -152,46 +154,55 @@ class Trees:
             key = key * np.uint64(0x9E3779B97F4A7C15) + feature
         _, first, self.row_of = np.unique(key, return_index=True, return_inverse=True)
         self.ranks, self.impaired = ranks.take(first, axis=1), impaired.astype(np.uint8)
-        self.totals, self.grown = np.zeros((2, len(impaired))), 0
+        self.totals, self.grown = np.zeros((3, len(impaired))), 0
 
     def extend(self, draws: NDArray[np.int8]) -> "Trees":
         "Grow the trees of `draws` that have not been grown yet."
         seeds = np.arange(self.grown, len(draws)) * 2654435761 % 2**31
         grow_forest(self.ranks, self.row_of, self.impaired, draws[self.grown :], seeds, self.totals)
-        self.grown = len(draws)
+        self.grown = max(self.grown, len(draws))
         return self
+
+    def calls(self) -> Flags:
+        "Whom the votes so far call impaired."
+        return np.asarray(self.totals[1] > self.totals[0] / 2)
+
+    def squared_error(self) -> float:
+        "The error that endless trees would have, judged from the votes so far."
+        votes, total, squares = self.totals
+        products = (total**2 - squares) / np.maximum(votes * (votes - 1), 1)
+        errors = products - 2 * self.impaired * total / np.maximum(votes, 1) + self.impaired
+        counted = np.bincount(self.impaired, votes > 1)
+        return float(np.mean(np.bincount(self.impaired, errors * (votes > 1)) / counted))
 
 # %% ../../nbs/03_subtypes/07_forest.ipynb #1ed853b5
 class Forest(Wrapper):
     "The random forest."
 
-    rounds, trees = ((6, 16), (24, 4)), 100  # (trees, candidates that go on), then the finalists'
+    trees, semifinalists, finalists, appeals = 100, 12, 4, 3
     method = f"our own {trees}-tree forest; candidates raced on out-of-bag votes"
 
     def __init__(self, folds: Folds, seed: int = 0) -> None:
         super().__init__(folds, seed)
         self.ranks = rank_scores(folds.standardised(0, np.arange(folds.features)))
         self.draws = draw_samples(folds.impaired, self.trees, self.rng)
-
-    def squared_error(self, forest: Trees, trees: int) -> float:
-        "The error that endless trees would have, judged from the first few."
-        impaired, votes = self.folds.impaired, (self.draws[:trees] == 0).sum(axis=0)
-        total, squares = forest.extend(self.draws[:trees]).totals
-        products = (total**2 - squares) / np.maximum(votes * (votes - 1), 1)
-        errors = products - 2 * impaired * total / np.maximum(votes, 1) + impaired
-        return float(sum(errors[(votes > 1) & (impaired == group)].mean() for group in (0, 1)))
+        first = int(np.clip(600 / np.sqrt(folds.people), 5, 24))  # more people need fewer trees
+        self.rounds = [(first, self.semifinalists), (3 * first, self.finalists)]
+        self.entrants: dict[tuple[int, ...], Trees] = {}
 
     def score(self, chosen: list[int], candidates: Indices) -> Floats:
         impaired, scores = self.folds.impaired, np.full(len(candidates), -np.inf)
-        forests = [Trees(self.ranks[[*chosen, each]], impaired) for each in candidates]
-        running = np.arange(len(candidates))
+        sets = [(*chosen, candidate) for candidate in candidates]
+        self.entrants = {
+            each: self.entrants.get(each) or Trees(self.ranks[list(each)], impaired)
+            for each in sets
+        }
+        forests, running = list(self.entrants.values()), np.arange(len(candidates))
         for trees, places in self.rounds:
-            errors = np.array([self.squared_error(forests[each], trees) for each in running])
-            running = running[best_of(-errors, places)]
-        majority = (self.draws == 0).sum(axis=0) / 2
+            errors = [forests[each].extend(self.draws[:trees]).squared_error() for each in running]
+            running = running[best_of(-np.array(errors), places)]
         for each in running:
-            called = forests[each].extend(self.draws).totals[0] > majority
-            scores[each] = balanced_accuracy(called, impaired)
+            scores[each] = balanced_accuracy(forests[each].extend(self.draws).calls(), impaired)
         return scores
 
     def accuracy(self, search: Search) -> float:
@@ -201,5 +212,5 @@ class Forest(Wrapper):
             drawn = draw_samples(folds.impaired[train], self.trees, self.rng)
             draws[:, train] = np.where(drawn > 0, drawn, -1)
             forest = Trees(rank_scores(folds.standardised(fold, search.chosen)), folds.impaired)
-            calls.append(forest.extend(draws).totals[0, test] > self.trees / 2)
+            calls.append(forest.extend(draws).calls()[test])
         return float(folds.accuracy(calls))

@@ -32,6 +32,7 @@ class Wrapper(ABC):
     "Scores sets of features for one classifier."
 
     method: str
+    appeals = 0  # how often the candidates that were ruled out are heard again before stopping
 
     def __init__(self, folds: Folds, seed: int = 0) -> None:
         self.folds, self.seed, self.rng = folds, seed, np.random.default_rng(seed)
@@ -48,11 +49,16 @@ class Wrapper(ABC):
         "Add features while each gains `tolerance` (None: whatever it gains), to `max_features`."
         chosen: list[int] = []
         path: list[float] = []
+        least_gain = -inf if tolerance is None else tolerance
         while len(chosen) < min(self.folds.features, max_features or inf):
             candidates = np.setdiff1d(np.arange(self.folds.features), chosen)
-            scores = self.score(chosen, candidates)
+            scores, previous = self.score(chosen, candidates), path[-1] if path else -inf
+            for _ in range(self.appeals):
+                ruled_out = scores == -inf
+                if scores.max() - previous < least_gain and ruled_out.any():
+                    scores[ruled_out] = self.score(chosen, candidates[ruled_out])
             best = float(scores.max())
-            if best == -inf or (path and tolerance is not None and best - path[-1] < tolerance):
+            if best == -inf or best - previous < least_gain:
                 break
             chosen.append(int(candidates[scores.argmax()]))
             path.append(best)

@@ -48,21 +48,21 @@ PENALTY = 1.0
 class KernelMachine(Wrapper):
     "Stands in for the support vector machine with a radial kernel."
 
-    coarse_centres, centres, finalists = 48, 128, 5
+    coarse_centres, centres, finalists, appeals = 48, 128, 3, 2
     method = f"least-squares stand-in on {centres} kernel centres, for a shortlist of candidates"
 
     def __init__(self, folds: Folds, seed: int = 0) -> None:
         super().__init__(folds, seed)
         self.order = self.rng.permutation(folds.people)
+        self.merits: dict[tuple[int, ...], float] = {}
 
-    def shortlist(self, chosen: list[int], candidates: Indices) -> Indices:
-        "The positions of the candidates that do most for a coarse machine."
-        removed = []
-        for candidate in candidates:
-            scores = self.folds.standardised(0, [*chosen, candidate])
+    def merit(self, columns: tuple[int, ...]) -> float:
+        "How much of the loss a coarse machine removes with these features."
+        if columns not in self.merits:
+            scores = self.folds.standardised(0, columns)
             centres = scores[:, self.order[: self.coarse_centres]]
-            removed.append(fit_kernel_machine(scores, self.folds.impaired, centres)[1])
-        return best_of(np.array(removed), self.finalists)
+            self.merits[columns] = fit_kernel_machine(scores, self.folds.impaired, centres)[1]
+        return self.merits[columns]
 
     def calls(self, fold: int, columns: list[int]) -> Flags:
         "Whom the machine calls impaired in one test fold."
@@ -74,7 +74,8 @@ class KernelMachine(Wrapper):
 
     def score(self, chosen: list[int], candidates: Indices) -> Floats:
         scores = np.full(len(candidates), -np.inf)
-        for position in self.shortlist(chosen, candidates):
+        merits = np.array([self.merit((*chosen, candidate)) for candidate in candidates])
+        for position in best_of(merits, self.finalists):
             columns = [*chosen, candidates[position]]
             calls = [self.calls(fold, columns) for fold in range(self.folds.count)]
             scores[position] = self.folds.accuracy(calls)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SMALLEST_GROUP', 'Validation', 'Selection', 'validate_selection', 'select_features', 'plot_search', 'plot_validation']
 
-# %% ../../nbs/03_subtypes/09_selection.ipynb #35299ad6
+# %% ../../nbs/03_subtypes/09_selection.ipynb #e4bb96bc
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -32,7 +32,7 @@ from dementia_nb.subtypes.ensemble import (
     select_without,
     union_of,
 )
-from .folds import Indices
+from .folds import Indices, content_order
 from .forward import Search
 
 # %% ../../nbs/03_subtypes/09_selection.ipynb #1ec46519
@@ -54,7 +54,7 @@ class Validation(Summarised):
             f"Feature selection: {self.source}",
             f"Balanced accuracy averages {searched:.1%} in the search, which chose the features "
             f"on the same people, and {held_out:.1%} on held-out people.{chance} Features chosen "
-            f"in all {SPLITS} repeats: {(shares == 1).sum()}; in at least one: {(shares > 0).sum()}.",
+            f"in all {SPLITS} repeats: {(shares == 1).sum()}; in any: {(shares > 0).sum()}.",
             self.table,
         ]
 
@@ -67,6 +67,7 @@ class Selection(Summarised):
     accuracy: dict[str, float]  # by classifier: balanced, cross-validated, and optimistic
     union: list[str]
     battery: Battery
+    order: Indices  # the people, in the order in which the searches took them
     ensemble: Ensemble
     searches: dict[str, Search]
     _splits: dict[int, Split] = field(default_factory=dict)
@@ -105,8 +106,8 @@ class Selection(Summarised):
     @property
     def folds(self) -> list[tuple[Indices, Indices]]:
         "The training and test rows of each fold, as scikit-learn's `cv` takes them."
-        fold = self.ensemble.deal(self.battery.impaired)
-        return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+        fold = self.ensemble.deal(self.battery.impaired[self.order])
+        return [(self.order[fold != each], self.order[fold == each]) for each in np.unique(fold)]
 
     def estimator(self, classifier: str) -> Any:
         "A classifier as an unfitted scikit-learn pipeline, with its imputer and scaler."
@@ -117,7 +118,7 @@ class Selection(Summarised):
         "The selection made without one fifth of the people, and who they are."
         check_number("part", part, 0, SPLITS - 1, whole=True)
         if part not in self._splits:
-            self._splits[part] = select_without(self.battery, self.ensemble, part)
+            self._splits[part] = select_without(self.battery, self.order, self.ensemble, part)
         return self._splits[part]
 
     @cached_property
@@ -136,7 +137,7 @@ def validate_selection(selection: Selection) -> Validation:
     "Repeat the selection without each fifth of the people, and score them afterwards."
     battery, table = selection.battery, selection.table
     splits = [selection.split(part) for part in progress(range(SPLITS), "Holding people out")]
-    calls = call_held_out(battery, selection.ensemble, splits)
+    calls = call_held_out(battery, selection.order, selection.ensemble, splits)
     held_out = np.array([accuracy_with_interval(each, battery.impaired) for each in calls.values()])
     for position, column in enumerate(["held-out accuracy", "low", "high"]):
         table.insert(2 + position, column, held_out[:, position])
@@ -150,7 +151,7 @@ def select_features(
     battery: Battery,
     seed: int = 0,
     *,
-    classifiers: Any = None,  # the paper's seven; or some of their names, or scikit-learn classifiers
+    classifiers: Any = None,  # all seven; or some of their names, or scikit-learn classifiers
     folds: int = 10,
     tolerance: float | None = 0.001,  # the least gain in accuracy; None goes on to `max_features`
     max_features: int | None = None,  # for each classifier
@@ -181,11 +182,14 @@ def select_features(
     ensemble = Ensemble(
         name_classifiers(classifiers), folds, tolerance, max_features, seed, workers
     )
-    results = ensemble.search(battery.scores, battery.impaired)
+    order = content_order(battery.scores.to_numpy(dtype=float).T, battery.impaired)
+    results = ensemble.search(battery, order)
     selected = name_features(results, names)
     searches = {name: search for name, (search, _) in results.items()}
     accuracy = {name: value for name, (_, value) in results.items()}
-    return Selection(selected, accuracy, union_of(selected, names), battery, ensemble, searches)
+    return Selection(
+        selected, accuracy, union_of(selected, names), battery, order, ensemble, searches
+    )
 
 # %% ../../nbs/03_subtypes/09_selection.ipynb #6f6b6af4
 @themed
