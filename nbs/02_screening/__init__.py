@@ -1,0 +1,1 @@
+"""Lets the study notebook ship with the package."""
