@@ -23,4 +23,8 @@ from .screening.risk import RiskModel as RiskModel
 from .screening.risk_figures import plot_person as plot_person
 from .screening.rule import PaperRule as PaperRule
 from .subtypes.discovery import find_subtypes as find_subtypes
+from .subtypes.model import SubtypeModel as SubtypeModel
+from .subtypes.person import plot_placement as plot_placement
 from .subtypes.selection import select_features as select_features
+from .subtypes.short_battery import plot_short_battery as plot_short_battery
+from .subtypes.short_battery import shorten_battery as shorten_battery

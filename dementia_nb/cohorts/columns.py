@@ -30,15 +30,17 @@ def tidy(value: object) -> str:
     "A value as text, with plain characters and no stray spaces."
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return " ".join(unicodedata.normalize("NFKC", str(value)).translate(PLAIN).split())
+    text = str(value)
+    plain = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(PLAIN)
+    return " ".join(plain.split())
 
 
 def fold(value: object) -> str:
     "The one spelling of a value; empty if it is missing."
     text = tidy(value).casefold()
-    if re.fullmatch(r"[-+]?\d{0,9}[.,]\d+|[-+]?\d{1,9}", text):
+    if re.fullmatch(r"[-+]?(\d{0,9}[.,]\d+|\d{1,9})(e[-+]\d\d?)?", text):
         return tidy(float(text.replace(",", ".")))
-    return "" if MISSING.fullmatch(text) else text
+    return "" if MISSING.fullmatch(text) else text.removesuffix(".")
 
 
 def fold_name(name: object) -> str:

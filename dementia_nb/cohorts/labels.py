@@ -124,11 +124,17 @@ def find_sex(
         raise InputError("`female` and `male` need the column of sex (`sex_column` in a study).")
     try:
         column = table.column(heading, "sex") if heading else blank
-        return read_sex(column, female, male), column, []
+        sex = read_sex(column, female, male)
+        others = (sex.isna() & (meanings(column) != "")).sum()
+        return (
+            sex,
+            column,
+            [f"Rows whose sex is neither female nor male: {others:,}."] if others else [],
+        )
     except InputError:
         if name is not None or coded:
             raise
-    note = f"Sex is left unknown: give the code for women in {heading!r} as `female`."
+    note = f"Sex is left unknown: name its column, {heading!r}, and give its code for `female`."
     return read_sex(blank), blank, [note]
 
 # %% ../../nbs/01_cohorts/08_labels.ipynb #9554de6b

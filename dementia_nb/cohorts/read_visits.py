@@ -6,7 +6,7 @@
 __all__ = ['OUTCOME_OPTIONS', 'EITHER_OR', 'NEEDS', 'check_options', 'as_long', 'at_first_visit', 'assemble_visits',
            'read_visits']
 
-# %% ../../nbs/01_cohorts/13_read_visits.ipynb #eb3cf194
+# %% ../../nbs/01_cohorts/13_read_visits.ipynb #283f43e3
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -75,7 +75,9 @@ def check_options(named: Mapping[str, Any], predictors: Sequence[str]) -> None:
     for option, needed in [*NEEDS.items(), ("diagnosis_date", ("date",))]:
         if option in named and not named.keys() & needed:
             raise InputError(f"`{option}` needs {' or '.join(f'`{one}`' for one in needed)} too.")
-    for option in named.keys() & {"subject", *OUTCOME_OPTIONS}:
+    if list(map(fold_name, named.values())).count(fold_name(named["subject"])) > 1:
+        raise InputError(f"Column {named['subject']!r} is `subject`, and can have no other role.")
+    for option in sorted(named.keys() & {"subject", *OUTCOME_OPTIONS}):
         if fold_name(named[option]) in map(fold_name, predictors):
             raise InputError(
                 f"Column {named[option]!r} is `{option}`, which must not inform a prediction. "

@@ -79,7 +79,7 @@ def read_numbers(column: Column, missing_codes: Sequence[Any] = ()) -> Floats:
 
 # %% ../../nbs/01_cohorts/07_scores.ipynb #a6732bab
 USUAL_CODES = [99, 99.9, 999, 999.9, 9999, 99999, 888, 8888, 777, 7777, 995, 996, 997, 998]
-USUAL_CODES += [-9, -99, -999, -9999, -88, -888, -77, -777]
+USUAL_CODES += [-9, -99, -999, -9999, -88, -888, -77, -777, 9997, 9998, -97, -98, -998]
 OTHER_CODES = [77, 88, 95, 96, 97, 98, -1, -2, -3, -4, -5, -6, -7, -8]
 
 
@@ -97,7 +97,7 @@ def stray_codes(values: Floats) -> list[float]:
     # Working outwards lets a run such as -1, -2, -3 extend the scores.
     for code in sorted(distinct[is_code], key=abs):
         gap = code - high if code > 0 else low - code
-        far = gap > (reach / 2 if code in USUAL_CODES else reach)
+        far = gap > reach / 2 if code in USUAL_CODES else gap > reach and len(values) >= 20
         run = code == -1 and -2 in distinct and low == 0
         if far or (code < 0 <= low and len(rest) >= 5 and not run):
             stray.append(float(code))

@@ -1,0 +1,151 @@
+"""NACC's file: its codes, its two layouts and its form versions."""
+
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+
+import dementia_nb as dnb
+from dementia_nb.cohorts.nacc_file import cut_file, stream_csv
+from dementia_nb.cohorts.sources import study_visits
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return dnb.write_simulated_nacc(tmp_path_factory.mktemp("nacc") / "newer.csv", 1500, 200)
+
+
+@pytest.fixture(scope="module")
+def nacc(path):
+    return dnb.read_nacc(path)
+
+
+@pytest.fixture
+def frame(path):
+    return pd.read_csv(path)
+
+
+def assert_same(one, other):
+    for field in ("rows", "scores", "reasons"):
+        assert_frame_equal(*(getattr(n, field).reset_index(drop=True) for n in (one, other)))
+
+
+@given(
+    rows=st.lists(st.lists(st.text('ab,"\n 1', max_size=30), min_size=5, max_size=5), max_size=30),
+    keep=st.lists(st.booleans(), min_size=5, max_size=5).filter(lambda keep: sum(keep) > 1),
+    block_size=st.sampled_from([384, 512, 4096]),
+    line_end=st.sampled_from(["\n", "\r\n"]),
+)
+def test_cutting_columns_agrees_with_the_csv_module(rows, keep, block_size, line_end):
+    text = io.StringIO(newline="")
+    csv.writer(text, lineterminator=line_end).writerows(rows)
+    cut = cut_file(io.BytesIO(text.getvalue().encode()), np.array(keep), block_size)
+    expected = [[cell for cell, kept in zip(row, keep, strict=True) if kept] for row in rows]
+    assert list(csv.reader(io.StringIO(cut.decode(), newline=""))) == expected
+
+
+def test_stray_quotes_do_not_swallow_a_row():
+    assert (
+        cut_file(io.BytesIO(b'A,5" tall,1\nB,6" tall,2\n'), np.array([True, False, True])) is None
+    )
+
+
+def test_layouts_and_resaved_copies_agree(path, nacc, frame, tmp_path):
+    assert stream_csv(path, ["NACCID"]) is not None
+    older = dnb.write_simulated_nacc(tmp_path / "older.csv", 1500, layout="older")
+    resaved = frame.sample(frac=1, random_state=0).rename(columns=str.lower)
+    resaved.to_csv(tmp_path / "resaved.csv", sep=";", decimal=",", encoding="utf-16")
+    resaved.to_csv(tmp_path / "quoted.csv", quoting=csv.QUOTE_ALL, encoding="utf-8-sig")
+    for other in (older, frame, tmp_path / "resaved.csv", tmp_path / "quoted.csv"):
+        assert_same(dnb.read_nacc(other), nacc)
+    assert nacc.source.simulated
+
+
+def test_a_truncated_file_is_refused(path, tmp_path):
+    (tmp_path / "cut.csv").write_bytes(path.read_bytes()[:-150])
+    with pytest.raises(dnb.InputError, match=r"fewer cells \(row 1501\)"):
+        dnb.read_nacc(tmp_path / "cut.csv")
+
+
+def test_the_writer_overwrites_nothing(path):
+    with pytest.raises(dnb.InputError, match="new file"):
+        dnb.write_simulated_nacc(path, 100)
+
+
+def test_codes_are_masked_by_each_variable_and_keep_their_reason(frame):
+    frame.loc[:3, ["TRAILA", "ANIMALS", "WAIS"]] = np.array([[96, 996, 88, 151]] * 3).T
+    nacc = dnb.read_nacc(frame)
+    assert nacc.scores["TRAILA"][:4].fillna(-1).tolist() == [96, -1, 88, -1]
+    assert nacc.scores["WAIS"].iloc[2] == 88
+    assert nacc.reasons["ANIMALS"][:4].tolist() == ["cognitive"] * 2 + ["out of range"] * 2
+    assert (nacc.scores.isna() == nacc.reasons.notna()).all(axis=None)
+    assert nacc.missing().loc["LOGIMEM", "not collected"] == (frame["LOGIMEM"] == -4).sum()
+
+
+@pytest.mark.parametrize(
+    ("label", "column", "codes"), [("cdr", "CDRGLOB", (0, 0.5)), ("diagnosis", "NACCUDSD", (1, 3))]
+)
+def test_the_battery_is_one_set_of_tests_at_baseline(nacc, frame, label, column, codes):
+    battery = nacc.battery(label)
+    expected = frame[frame[column].isin(codes)].query("NACCVNUM == 1 and FORMVER >= 3")
+    assert battery.people["subject"].tolist() == expected["NACCID"].tolist()
+    assert battery.impaired.tolist() == (expected[column] == codes[1]).tolist()
+    assert not (expected[list(battery.scores)] == -4).any(axis=None)
+    assert "of version 2" in battery.notes[1] and battery.flow.steps[0][1] == 1500
+
+
+def test_named_features_choose_the_battery(nacc):
+    battery = nacc.battery(features=["animals", "LOGIMEM"], equal_groups=True)
+    assert set(battery.batches["version"]) <= {"1", "2"} and battery.impaired.mean() == 0.5
+
+
+def test_a_telephone_visit_is_not_imputed(frame):
+    phoned = frame["NACCID"].isin(frame["NACCID"].unique()[::10])
+    frame.loc[phoned, frame.filter(regex="^TRAIL|^UDSBEN").columns] = -4
+    nacc = dnb.read_nacc(frame)
+    for tests in ("largest", "common"):
+        battery = nacc.battery(tests=tests)
+        assert "TRAILB" in battery.scores
+        assert not battery.people["subject"].isin(frame["NACCID"][phoned]).any()
+
+
+def test_visits_and_outcomes():
+    frame = pd.DataFrame(
+        {
+            "NACCID": list("AAABBBCCDD"),
+            "NACCVNUM": [1, 2, 3, 1, 2, 3, 1, 2, 1, 2],
+            "VISITYR": [2010, 2012, 2014] * 2 + [2010, 2012] * 2,
+            "NACCUDSD": [1, 4, 4, 3, 3, 4, 1, 1, 1, 1],
+            "NACCALZD": [8, 1, 1, 0, 0, 0, 8, 8, 8, 8],
+            "NACCYOD": [2015] * 6 + [2013] * 2 + [2020] * 2,
+            "ANIMALS": [20, 12, 96, 18, 17, 11, 22, 23, 25, 24],
+        }
+    ).assign(VISITMO=7, VISITDAY=1, BIRTHYR=1940, BIRTHMO=7, SEX=2, EDUC=99)
+    nacc = dnb.read_nacc(frame)
+    people = nacc.visits(scores=["ANIMALS"]).people
+    assert people["case"].tolist() == [1, 1, 0, 0]
+    assert people["died"].tolist() == [False, False, True, False]
+    assert np.allclose(people["end_age"], [72, 74, 73, 72], atol=0.05)
+    alzheimer = nacc.visits(label="alzheimer")
+    assert alzheimer.people["case"].tolist() == [1, 0, 0, 0] and len(alzheimer.age) == 9
+    assert not alzheimer.people["died"][1]
+    with pytest.raises(dnb.InputError, match="CDRGLOB"):
+        nacc.battery()
+    with pytest.raises(dnb.InputError, match=r"repeats a person's visit \(rows 1, 11\)"):
+        dnb.read_nacc(pd.concat([frame, frame[:1]]))
+
+
+def test_own_minutes_and_a_study(path):
+    own = pd.DataFrame({"name": ["animals"], "minutes": [9]})
+    tests = dnb.read_nacc(path, dictionary=own).dictionary
+    assert tests.loc[["ANIMALS", "VEG"], "minutes"].tolist() == [9, 9]
+    assert tests.loc["ANIMALS", "test"] == "Category Fluency"
+    visits = study_visits(
+        {"data": str(path), "layout": "nacc", "scores": ["TRAILB"], "sex": "male"}
+    )
+    assert list(visits.scores) == ["TRAILB"] and set(visits.people["sex"]) == {"male"}
