@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['Floats', 'TIMES', 'DOMAINS', 'COMMON_ROUTE', 'PLANTED', 'OWN_LOSS', 'OTHER_LOSS', 'DEMOGRAPHIC_EFFECTS',
-           'GENERAL_SHARE', 'NOT_COLLECTED', 'NO_HINT', 'SEPARATION', 'MAX_PEOPLE', 'thresholds', 'profile_offsets',
-           'simulate_coded', 'simulate_battery']
+           'GENERAL_SHARE', 'NOT_COLLECTED', 'NO_HINT', 'SEPARATION', 'MAX_PEOPLE', 'MAX_SEPARATION', 'thresholds',
+           'profile_offsets', 'simulate_coded', 'simulate_battery']
 
 # %% ../../nbs/01_cohorts/21_simulate_battery.ipynb #eef905a6
 from functools import cache
@@ -185,7 +185,7 @@ def _code_uncollected(scores: pd.DataFrame, version: NDArray[np.int64]) -> None:
 
 # %% ../../nbs/01_cohorts/21_simulate_battery.ipynb #f6f1cf51
 SEPARATION = 2.0
-MAX_PEOPLE = 2_000_000
+MAX_PEOPLE, MAX_SEPARATION = 2_000_000, 100
 
 
 def simulate_coded(
@@ -200,7 +200,7 @@ def simulate_coded(
     "The people of `simulate_battery`, and their scores as NACC writes them, codes left in."
     check_number("people", people, 4, MAX_PEOPLE, whole=True)
     check_number("subtypes", subtypes, 0, len(PLANTED), whole=True)
-    check_number("separation", separation, 0, 100)
+    check_number("separation", separation, 0, MAX_SEPARATION)
     check_number("seed", seed, 0, whole=True)
     rng, version_rng, missing_rng = np.random.default_rng(seed).spawn(3)
     persons = _draw_people(people, max(subtypes, 1), rng)
