@@ -45,7 +45,7 @@ def sample_people(impaired: Flags, limit: int, rng: np.random.Generator) -> Indi
 def equal_weights(impaired: Flags) -> Floats:
     "Weights that average 1 and give both groups the same total."
     share = impaired.mean()
-    return np.where(impaired, 0.5 / share, 0.5 / (1 - share))
+    return np.asarray(0.5 / np.where(impaired, share, 1 - share))
 
 
 def balanced_accuracy(called: Flags, impaired: Flags) -> Floats:

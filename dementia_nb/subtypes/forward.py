@@ -6,7 +6,7 @@
 __all__ = ['NEIGHBOURS', 'QDA_SHRINKAGE', 'Search', 'Wrapper', 'best_of', 'votes_needed', 'paper_classifier', 'with_preparation',
            'fit_and_call', 'Exhaustive']
 
-# %% ../../nbs/03_subtypes/02_forward.ipynb #a03e894d
+# %% ../../nbs/03_subtypes/02_forward.ipynb #2c930269
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from math import ceil, inf
@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from ..common.display import progress
 from ..common.errors import InputError
 from ..common.workers import map_in_threads
 from .folds import Flags, Floats, Folds, Indices
@@ -50,7 +51,8 @@ class Wrapper(ABC):
         chosen: list[int] = []
         path: list[float] = []
         least_gain = -inf if tolerance is None else tolerance
-        while len(chosen) < min(self.folds.features, max_features or inf):
+        steps = iter(range(min(self.folds.features, max_features or self.folds.features)))
+        for _ in progress(steps, f"{type(self).__name__}: adding features"):
             candidates = np.setdiff1d(np.arange(self.folds.features), chosen)
             scores, previous = self.score(chosen, candidates), path[-1] if path else -inf
             for _ in range(self.appeals):

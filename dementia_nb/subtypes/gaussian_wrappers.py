@@ -52,18 +52,21 @@ class Gaussian(Wrapper):
         "For each group, up to a shared constant: a row per candidate, a column per test person."
 
     def score(self, chosen: list[int], candidates: Indices) -> Floats:
-        unlucky, lucky = [], []
+        calls, unlucky, lucky = [], [], []
         for moments, test in zip(self.moments, self.folds.test, strict=True):
             normal, impaired = self.log_likelihoods(moments, chosen, candidates)
             odds, truth = impaired - normal, self.folds.impaired[test]
             tied = np.abs(odds) <= 1e-9 + 1e-11 * np.abs(normal)
-            unlucky.append(np.where(tied, ~truth, odds > 0))
-            lucky.append(np.where(tied, truth, odds > 0))
-        scores, ceilings = self.folds.accuracy(unlucky), self.folds.accuracy(lucky)
-        for position in np.flatnonzero((ceilings > scores) & (ceilings >= scores.max())):
+            calls.append(odds > 0)
+            unlucky.append(calls[-1] & ~tied | tied & ~truth)
+            lucky.append(calls[-1] & ~tied | tied & truth)
+        scores, floors, ceilings = map(self.folds.accuracy, (calls, unlucky, lucky))
+        for position in np.flatnonzero((ceilings > floors) & (ceilings >= floors.max())):
             pipeline = with_preparation(paper_classifier(self.name, self.folds.impaired))
             referee = Exhaustive(self.folds, pipeline)
-            scores[position] = referee.cross_validate([*chosen, int(candidates[position])])
+            ruling = referee.cross_validate([*chosen, int(candidates[position])])
+            if ruling > -np.inf:  # scikit-learn's LDA fails on a lone constant feature
+                scores[position] = ruling
         return scores
 
 # %% ../../nbs/03_subtypes/03_gaussian_wrappers.ipynb #b68c42de
