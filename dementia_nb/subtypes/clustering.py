@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['METHODS', 'Partition', 'Clustering']
 
-# %% ../../nbs/03_subtypes/15_clustering.ipynb #2da3a88c
+# %% ../../nbs/03_subtypes/15_clustering.ipynb #aea2233f
 from dataclasses import dataclass
 
 import pandas as pd
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..common.errors import InputError, check_choice, check_number
 from .embedding import distinct_rows, embed
-from .profiles import CRITERIA, find_profiles
+from .profiles import PROFILE_METHODS, find_profiles
 from .scaling import Floats, Labels
 from dementia_nb.subtypes.segmentation import (
     COARSEST,
@@ -25,7 +25,7 @@ from dementia_nb.subtypes.segmentation import (
 )
 
 # %% ../../nbs/03_subtypes/15_clustering.ipynb #a11293f7
-METHODS = ("tsne", *CRITERIA)
+METHODS = ("tsne", *PROFILE_METHODS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Clustering:
             if getattr(self, option) is not None:
                 raise InputError(
                     f"`{option}` does not apply to method {self.method!r}. The map takes `raster` "
-                    f"and `markers`; {', '.join(CRITERIA)} take `clusters`."
+                    f"and `markers`; {', '.join(PROFILE_METHODS)} take `clusters`."
                 )
         if self.clusters is not None:
             check_number("clusters", self.clusters, 1, MOST_CLUSTERS, whole=True)

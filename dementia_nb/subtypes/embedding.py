@@ -48,13 +48,15 @@ def nearest(
 ) -> tuple[NDArray[np.int32], Floats]:
     "For each point, the rows of its `k` nearest in `reference` and their distances, nearest first."
     k = min(k, len(reference))
-    right = np.r_[reference.T, -(reference**2).sum(axis=1)[None] / 2].astype(np.float32, order="C")
+    shuffled = np.random.default_rng(0).permutation(len(reference))  # sorted rows scan slowly
+    right = np.c_[reference, -(reference**2).sum(axis=1) / 2][shuffled].T.astype(np.float32, "C")
     found, distances = np.zeros((len(points), k), np.int32), np.empty((len(points), k))
 
     def search(start: int) -> None:
         rows = slice(start, start + 128)
         left = np.c_[points[rows], np.ones(len(points[rows]))].astype(np.float32)
         _keep_largest(left @ right, np.full((len(left), k), -np.inf, np.float32), found[rows])
+        found[rows] = shuffled[found[rows]]
         distances[rows] = np.linalg.norm(points[rows, None] - reference[found[rows]], axis=2)
 
     map_in_threads(search, range(0, len(points), 128), "Finding neighbours", workers)
@@ -131,12 +133,17 @@ def _optimise(
     from openTSNE.nearest_neighbors import PrecomputedNeighbors
 
     found, distances = nearest(points, points, int(np.ceil(3 * perplexity)) + 1, workers)
-    index = PrecomputedNeighbors(found[:, 1:].copy(), distances[:, 1:])
+    others = found != np.arange(len(points))[:, None]
+    others[others.all(axis=1), -1] = False
+    index = PrecomputedNeighbors(
+        *(each[others].reshape(len(points), -1) for each in (found, distances))
+    )
     affinities = PerplexityBasedNN(knn_index=index, perplexity=perplexity)
     embedding = TSNEEmbedding(_start(points, rng), affinities, negative_gradient_method=_gradient)
     step = partial(embedding.optimize, 25, inplace=True)
+    expanding = {"learning_rate": 2 * len(points), "momentum": 0.9}
     for exaggeration in progress(SCHEDULE, "Drawing the map"):
-        step(exaggeration=exaggeration)
+        step(exaggeration=exaggeration, **(expanding if exaggeration == 1 else {}))
     return np.array(embedding)
 
 # %% ../../nbs/03_subtypes/11_embedding.ipynb #ba20a2eb

@@ -22,7 +22,7 @@ from .valleys import SHALLOWEST, blur, valley_depth
 # %% ../../nbs/03_subtypes/13_segmentation.ipynb #3eef242f
 Mask = NDArray[np.bool_]
 EIGHT_CONNECTED = np.ones((3, 3), dtype=bool)
-SAMPLE, MASK_LEVEL = 4000, 0.2
+SAMPLE, MASK_LEVEL = 4000, 0.1
 COARSEST, FINEST = 8, 1000
 
 
@@ -72,12 +72,11 @@ def _basins(density: Floats, mask: Mask) -> Labels:
 SMALLEST_SHARE, FEWEST_MEMBERS = 0.015, 10
 
 
-def _join(
-    basin: Labels, neighbours: NDArray[np.int32], points: Floats, most_shared: float
-) -> Labels:
+def _join(basin: Labels, points: Floats, most_shared: float) -> Labels:
     "Each person's group, 0 if too small. Groups that share over `most_shared` always join."
     group, count = basin.copy(), basin.max() + 1
     fewest = max(SMALLEST_SHARE * len(basin), FEWEST_MEMBERS)
+    neighbours = nearest(points, points, 11, workers=1)[0][:, 1:]
     links = np.zeros((count, count), dtype=np.float32)
     np.add.at(links, (basin[:, None], basin[neighbours]), 0.5 / neighbours.shape[1])
     links += links.T
@@ -107,13 +106,12 @@ NEAR_BINARY_STEP, ISLAND_SHARE = 1.2, 0.05
 
 def _group_basins(basin: Labels, points: Floats, steps: Floats, rng: np.random.Generator) -> Labels:
     "Each person's group of basins."
-    neighbours = nearest(points, points, 11, workers=1)[0][:, 1:]
     basin = np.where(np.bincount(basin)[basin] >= 5, basin, 0)  # specks would slow the joining
     basin = np.unique(np.r_[0, basin], return_inverse=True)[1][1:]
     blurred, coarse = blur(points, steps, rng), steps >= NEAR_BINARY_STEP
-    group = _join(basin, neighbours, blurred, most_shared=0.25)
+    group = _join(basin, blurred, most_shared=0.25)
     if coarse.any() and len(set(group) - {0}) == 1:
-        return _join(basin, neighbours, np.where(coarse, points, blurred), ISLAND_SHARE)
+        return _join(basin, np.where(coarse, points, blurred), ISLAND_SHARE)
     return group
 
 # %% ../../nbs/03_subtypes/13_segmentation.ipynb #d7645e87
@@ -197,10 +195,13 @@ def by_size(labels: Labels) -> Labels:
     return np.asarray(np.r_[0, np.where(sizes > 0, rank, 0)])
 
 
-def _grow(raster: Raster, mask: Mask, seeds: Labels) -> Segmentation:
+def _grow(raster: Raster, whole: Mask, mask: Mask, seeds: Labels) -> Segmentation:
+    from scipy.ndimage import minimum_filter
     from skimage.morphology import reconstruction
 
     grown = reconstruction(seeds, mask * seeds.max(), "dilation", footprint=EIGHT_CONNECTED)
+    beside = minimum_filter(np.where(grown > 0, grown, np.inf), size=3)
+    grown = np.where(whole & ~mask & np.isfinite(beside), beside, grown)
     x, y = (raster.corner + (np.argwhere(seeds) + 0.5) * raster.pixel).T
     markers = pd.DataFrame({"cluster": seeds[seeds > 0], "x": x, "y": y})
     markers = markers.sort_values("cluster", kind="stable", ignore_index=True)
@@ -221,22 +222,22 @@ def segment(
     rng = np.random.default_rng(seed)
     sample = sample_rows(len(places), SAMPLE, rng)
     grid = Raster.of(places, raster or automatic_size(places[sample]))
-    mask = grid.density >= MASK_LEVEL * np.median(grid.density[grid.pixels(places)])
-    basins = _basins(grid.density, mask)
+    whole = grid.density >= MASK_LEVEL * np.median(grid.density[grid.pixels(places)])
+    basins = _basins(grid.density, whole)
     basin = basins[grid.pixels(places[sample])]
     group = _group_basins(basin, points[sample], steps, rng)
     if not group.any():
-        raise InputError(f"A `raster` of {len(mask)} shatters the map into specks. Lower it.")
+        raise InputError(f"A `raster` of {len(whole)} shatters the map into specks. Lower it.")
     cluster_of = np.zeros(basins.max() + 1, np.int64)
     cluster_of[basin] = by_size(group)[group]
-    regions = watershed(-grid.density, cluster_of[basins], mask=mask, connectivity=2)
-    mask = _cut(mask, regions)
+    regions = watershed(-grid.density, cluster_of[basins], mask=whole, connectivity=2)
+    mask = _cut(whole, regions)
     if markers is None:
-        return _grow(grid, mask, _automatic_markers(grid.density, mask, regions))
+        return _grow(grid, whole, mask, _automatic_markers(grid.density, mask, regions))
     seeds = _hand_markers(grid, mask, check_markers(markers))
     owner = watershed(-grid.density, seeds, mask=mask, connectivity=2)
     for number in range(1, seeds.max() + 1):  # a marker keeps the pixels around it
         x, y = np.argwhere(seeds == number)[0]
         around = np.s_[max(x - 1, 0) : x + 2, max(y - 1, 0) : y + 2]
         owner[around] = np.minimum(owner[around], number)
-    return _grow(grid, _cut(mask, owner), seeds)
+    return _grow(grid, whole, _cut(mask, owner), seeds)
