@@ -10,12 +10,7 @@ parser.read("settings.ini", encoding="utf-8")
 settings = parser["DEFAULT"]
 
 # Folders outside the package that ship inside it.
-SHIPPED = {
-    "dementia_nb.data": "data",
-    "dementia_nb.screening_notebooks": "nbs/02_screening",
-    "dementia_nb.subtypes_notebooks": "nbs/03_subtypes",
-    "dementia_nb.runs_notebooks": "nbs/04_runs",
-}
+SHIPPED = {"dementia_nb.data": "data", "dementia_nb.notebooks": "nbs"}
 
 setup(
     name=settings["name"],
@@ -37,8 +32,6 @@ setup(
     package_data={
         "dementia_nb": ["py.typed", "*.pyi"],
         "dementia_nb.data": ["reference/*.csv", "templates/*"],
-        "dementia_nb.screening_notebooks": ["*_study.ipynb"],
-        "dementia_nb.subtypes_notebooks": ["*_study.ipynb"],
-        "dementia_nb.runs_notebooks": ["*_summary.ipynb"],
+        "dementia_nb.notebooks": ["0*/*_study.ipynb", "0*/*_summary.ipynb"],
     },
 )

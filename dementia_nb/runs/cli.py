@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_sweep_file', 'main']
 
-# %% ../../nbs/04_runs/11_cli.ipynb #adcc8f6b
+# %% ../../nbs/04_runs/11_cli.ipynb #c1c18bc9
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -16,7 +16,12 @@ import yaml
 
 import dementia_nb as dnb
 from ..common.errors import InputError, check_choice
-from .parameters import STUDIES, declared_parameters, packaged_notebook
+from dementia_nb.runs.parameters import (
+    STUDIES,
+    declared_parameters,
+    packaged_notebook,
+    parameters_cell,
+)
 
 # %% ../../nbs/04_runs/11_cli.ipynb #dbf00031
 def _parser() -> ArgumentParser:
@@ -106,7 +111,8 @@ def _sweep(given: Namespace) -> int:
 
 
 def _parameters(given: Namespace) -> int:
-    for name, (default, meaning) in declared_parameters(packaged_notebook(given.study)).items():
+    cell = parameters_cell(packaged_notebook(given.study))
+    for name, (default, meaning) in declared_parameters(cell).items():
         if name != "out":
             print(f"{f'{name} = {default!r}':32}{meaning}")
     return 0

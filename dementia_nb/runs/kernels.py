@@ -97,9 +97,11 @@ class _WarmEngine(Engine):  # type: ignore[misc]
 papermill_engines.register("dementia-nb", _WarmEngine)
 
 # %% ../../nbs/04_runs/06_kernels.ipynb #f07aaf6f
-def execute(notebook: Path, parameters: Mapping[str, Any], workspace: Workspace) -> Any:
+def execute(
+    notebook: Path, parameters: Mapping[str, Any], workspace: Workspace, label: str = ""
+) -> Any:
     "The notebook, executed with `parameters`."
-    bar = {"desc": notebook.stem.partition("_")[2] or notebook.stem, "unit": "cell", "leave": False}
+    bar = {"desc": label, "unit": "cell", "leave": False}
     with _borrow_kernel(workspace) as kernel:
         try:
             return papermill.execute_notebook(

@@ -6,7 +6,7 @@
 __all__ = ['EXECUTED', 'result_key', 'stored_key', 'Run', 'planner', 'claim', 'stage', 'perform', 'explain', 'run',
            'copy_notebooks']
 
-# %% ../../nbs/04_runs/07_run.ipynb #7bfff7a6
+# %% ../../nbs/04_runs/07_run.ipynb #16c23650
 import json
 import re
 import shutil
@@ -28,6 +28,7 @@ from dementia_nb.runs.parameters import (
     code_cells,
     default_parameters,
     packaged_notebook,
+    parameters_cell,
     resolve_parameters,
 )
 from dementia_nb.runs.record import (
@@ -79,7 +80,8 @@ def planner(study: str, notebook: str | Path | None = None) -> Callable[[Mapping
     "A function that checks a study's parameters and gives the `Run`. It reads each file once."
     check_choice("study", study, STUDIES)
     source = packaged_notebook(study) if notebook is None else Path(notebook).resolve()
-    defaults, notebook_hash = default_parameters(source), _notebook_hash(source)
+    defaults = default_parameters(study, parameters_cell(source))
+    notebook_hash = _notebook_hash(source)
     hash_file, code = cache(file_hash), code_hash()
 
     def plan(given: Mapping[str, Any]) -> Run:
@@ -121,7 +123,7 @@ def claim(out: Path, threads: int, **behaviour: bool) -> Iterator[Workspace]:
 def stage(name: str, notebook: Path, given: Mapping[str, Any], workspace: Workspace) -> Path:
     "Execute a notebook into a new scratch folder, and return that folder."
     staged = Path(mkdtemp(dir=workspace.scratch), "out")
-    executed = execute(notebook, {**given, "out": str(staged)}, workspace)
+    executed = execute(notebook, {**given, "out": str(staged)}, workspace, name)
     if read_record(staged / name) is None:
         raise InputError(f"{notebook} wrote no {name} results. Does it end with `paper.finish()`?")
     # The scratch folder will be gone: rerun by hand, the stored notebook writes nothing.
@@ -156,7 +158,7 @@ def _plan_studies(
         return [planner(study, notebook)(given)]
     if notebook is not None:
         raise InputError("With your own notebook, name its study: screening or subtypes.")
-    names = {study: default_parameters(packaged_notebook(study)) for study in STUDIES}
+    names = {study: default_parameters(study) for study in STUDIES}
     known = [name for declared in names.values() for name in declared]
     for name in given:
         if name not in known:

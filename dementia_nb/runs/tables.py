@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['table_csv', 'read_table', 'table_latex']
 
-# %% ../../nbs/04_runs/03_tables.ipynb #913ca3cf
+# %% ../../nbs/04_runs/03_tables.ipynb #b0cac203
 import re
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ..common.display import format_number, with_index_as_columns
+from ..common.display import as_shown, with_index_as_columns
 
 # %% ../../nbs/04_runs/03_tables.ipynb #4f15456b
 def _as_text(cell: Any) -> Any:
@@ -33,18 +33,17 @@ def table_csv(table: pd.DataFrame) -> str:
 
 def read_table(path: Path) -> pd.DataFrame:
     "A table that `table_csv` wrote. Only a blank cell is missing: NA may be a label."
-    return pd.read_csv(path, keep_default_na=False, na_values="", float_precision="round_trip")
+    return pd.read_csv(path, keep_default_na=False, na_values="")
 
 
 def table_latex(table: pd.DataFrame, caption: str) -> str:
     "A captioned table for the booktabs package."
 
     def tabular(frame: pd.DataFrame) -> str:
-        options = {"index": False, "escape": True, "na_rep": "", "float_format": format_number}
-        return str(frame.to_latex(**options))
+        return str(as_shown(frame).to_latex(index=False, escape=True))
 
     # pandas escapes cells and not captions, so the caption passes through a cell.
     cell = tabular(pd.DataFrame({"": [caption]})).split("\\midrule\n")[1]
     escaped = cell.rpartition(" \\\\\n")[0]
-    body = tabular(with_index_as_columns(table))
+    body = tabular(table)
     return f"\\begin{{table}}\n\\centering\n\\caption{{{escaped}}}\n{body}\\end{{table}}\n"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cohort', 'PRINT_DPI', 'MEASURE_COLUMNS', 'Writeup']
 
-# %% ../../nbs/04_runs/05_writeup.ipynb #712006bb
+# %% ../../nbs/04_runs/05_writeup.ipynb #c23c774f
 import json
 import shutil
 from base64 import b64encode
@@ -27,7 +27,6 @@ from ..common.theme import SCREEN_DPI, render
 from dementia_nb.runs.parameters import (
     assignments,
     default_parameters,
-    packaged_notebook,
     resolve_parameters,
 )
 from dementia_nb.runs.record import (
@@ -45,13 +44,11 @@ from .tables import table_csv, table_latex
 
 # %% ../../nbs/04_runs/05_writeup.ipynb #a88121b8
 def _parameters_in(namespace: Mapping[str, Any], study: str) -> dict[str, Any]:
-    defaults = default_parameters(packaged_notebook(study))
-    given = {name: namespace[name] for name in defaults if name in namespace}
-    cells = namespace.get("In", [])
-    for earlier, cell in pairwise(cells):
+    defaults, injected = default_parameters(study), set[str]()
+    for earlier, cell in pairwise(namespace.get("In", [])):
         if cell.startswith("# Parameters\n"):
-            given |= {name: namespace[name] for name in assignments(cell)}
-            defaults = dict.fromkeys(given.keys() & assignments(earlier).keys()) | defaults
+            defaults, injected = default_parameters(study, earlier), set(assignments(cell))
+    given = {name: namespace[name] for name in namespace.keys() & {*defaults, *injected}}
     return resolve_parameters(study, given, defaults)
 
 
@@ -137,7 +134,7 @@ class Writeup:
         source = source or self.source
         caption = f"{caption} Data: {source}."
         html = table_html(table)
-        self._add("table", section, name, caption, html=html)
+        self._add("table", section, name, caption, html=html, rows=len(table))
         if self.out is not None:
             self._files[f"{name}.csv"] = table_csv(table.assign(data=str(source))).encode()
             self._files[f"latex/{name}.tex"] = once(table_latex, table, caption).encode()
@@ -174,6 +171,13 @@ class Writeup:
         "The per-person results. They are never shown, and go to `participants.csv` alone."
         if self.out is not None:
             self._files["participants.csv"] = table_csv(people).encode()
+
+    def model(self, name: str, model: Any) -> None:
+        "A fitted model, saved as JSON among the results."
+        if self.out is not None:
+            with TemporaryDirectory() as folder:
+                model.save(Path(folder, "model.json"))
+                self._files[f"{name}.json"] = Path(folder, "model.json").read_bytes()
 
     def finish(self) -> None:
         "Write the study's folder, whole or not at all, and the report."

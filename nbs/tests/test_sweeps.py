@@ -1,0 +1,213 @@
+"""The machinery of runs and sweeps, on a stand-in study that costs nothing."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import psutil
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+import dementia_nb as dnb
+from dementia_nb.runs.cli import main
+from dementia_nb.runs.parameters import packaged_notebook, parameters_cell
+
+BIN = Path(sys.executable).parent
+BODY = """
+import secrets, time
+from pathlib import Path
+import pandas as pd
+from dementia_nb.runs.writeup import Writeup
+
+paper = Writeup.begin("screening", globals())
+if gate and seed >= 2:
+    Path(f"{gate}.reached").touch()
+    while not Path(gate).exists():
+        time.sleep(0.05)
+if broken and seed == 1:
+    raise ZeroDivisionError("no people")
+paper.say("finding", paper.once(secrets.token_hex, 8 + seed))
+row = {"measure": "sensitivity", "group": "female", "cutoff": cutoffs[0]}
+paper.measures(pd.DataFrame([{**row, "value": cutoffs[0] + seed / 100}]))
+paper.finish()
+"""
+
+
+@pytest.fixture
+def toy(tmp_path):
+    parameters = parameters_cell(packaged_notebook("screening")) + "\ngate = None\nbroken = False"
+    cells = [new_code_cell(parameters, metadata={"tags": ["parameters"]}), new_code_cell(BODY)]
+    nbformat.write(new_notebook(cells=cells), tmp_path / "toy.ipynb")
+    return tmp_path / "toy.ipynb"
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.1)
+
+
+def records(out):
+    return [json.loads(path.read_text()) for path in sorted(out.glob("runs/*/*/record.json"))]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def sweep_command(toy, out, *more):
+    return ["sweep", "screening", "--notebook", str(toy), "--out", str(out), *more]
+
+
+def test_cutoffs_share_work_and_a_failure_stops_nothing(toy, tmp_path, capsys):
+    out, grid = tmp_path / "sweep", tmp_path / "grid.yaml"
+    grid.write_text("grid:\n  seed: [0, 1, 2]\n  cutoffs: [0.9]\nparameters:\n  broken: true\n")
+    options = ["--file", str(grid), "-g", "cutoffs", "0.5,0.4", "--workers", "2"]
+    assert main(sweep_command(toy, out, *options)) == 1
+    assert capsys.readouterr().out.count("ZeroDivisionError: no people") == 2
+    assert "no people" in (out / "report.html").read_text()
+
+    summary = pd.read_csv(out / "summary.csv")
+    assert sorted(summary["value"]) == pytest.approx([0.4, 0.42, 0.5, 0.52])
+    assert summary["cutoffs"].equals(summary["cutoff"])
+    # The random token is drawn once per seed, whichever kernel a cutoff went to.
+    assert len({record["items"][0]["text"] for record in records(out)}) == 2
+    assert all(record["identity"]["versions"]["numpy"] for record in records(out))
+    assert (out / ".gitignore").read_text() == "*\n" and not (out / ".unfinished").exists()
+
+
+def test_a_killed_sweep_resumes(toy, tmp_path):
+    out, gate = tmp_path / "sweep", tmp_path / "gate"
+    command = sweep_command(toy, out, "-g", "seed", "0,1,2", "-p", "gate", str(gate))
+    with subprocess.Popen([BIN / "dementia-nb", *command, "--workers", "1"]) as process:
+        try:
+            wait_until(lambda: Path(f"{gate}.reached").exists() and len(records(out)) == 2)
+            assert main(command) == 2  # the folder is in use
+            kernels = psutil.Process(process.pid).children()
+        finally:
+            process.kill()
+    assert not psutil.wait_procs(kernels, timeout=60)[1]
+    assert len(list(out.glob("runs/*"))) == 2
+    before = contents(out / "runs")
+
+    gate.touch()
+    result = dnb.sweep("screening", {"seed": range(4)}, {"gate": gate}, out=out, notebook=toy)
+    assert (result.reused, len(result.runs), len(result.failures)) == (2, 4, 0)
+    assert before.items() < contents(out / "runs").items()
+
+
+def test_other_results_are_neither_reused_nor_overwritten(toy, tmp_path, monkeypatch):
+    out, data = tmp_path / "sweep", tmp_path / "cohort.csv"
+    data.write_text("id\n1\n")
+
+    def again(grid=None, **more):
+        fixed = {"data": data, "case": "id", **more}
+        return dnb.sweep("screening", grid or {"seed": [0]}, fixed, out=out, notebook=toy)
+
+    again()
+    before = contents(out)
+    with pytest.raises(dnb.InputError, match="differs in parameters"):
+        again(sex="male")
+    with pytest.raises(dnb.InputError, match="differs in parameters"):
+        again({"seed": [1]})
+    with monkeypatch.context() as patch, pytest.raises(dnb.InputError, match="differs in code"):
+        patch.setattr("dementia_nb.runs.run.code_hash", lambda: "edited")
+        again()
+    data.write_text("id\n2\n")
+    with pytest.raises(dnb.InputError, match="differs in data"):
+        again()
+    data.write_text("id\n1\n")
+    toy.write_text(toy.read_text().replace("seed / 100", "seed / 10"))
+    with pytest.raises(dnb.InputError, match="differs in notebook"):
+        again()
+    with pytest.raises(dnb.InputError, match="holds a sweep"):
+        dnb.run("screening", out=out, replace=True)
+    with pytest.raises(dnb.InputError, match="holds other files"):
+        dnb.sweep("screening", {"seed": [0]}, out=tmp_path)
+    assert contents(out) == before
+
+
+def test_a_run_replaces_only_on_request_and_only_with_a_finished_result(toy, tmp_path):
+    options = {"out": tmp_path / "run", "notebook": toy}
+    report = dnb.run("screening", **options)
+    first = report.read_text()
+    assert dnb.run("screening", **options).read_text() == first  # a rerun would draw a new token
+    with pytest.raises(dnb.InputError, match="--replace"):
+        dnb.run("screening", {"seed": 1}, **options)
+    with pytest.raises(Exception, match="no people"):
+        dnb.run("screening", {"seed": 1, "broken": True}, replace=True, **options)
+    assert dnb.run("screening", **options).read_text() == first
+    assert dnb.run("screening", {"seed": 1}, replace=True, **options).read_text() != first
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("sweep screening -g sede 0,1", "Did you mean 'seed'"),
+        ("sweep screening -g sex female,mail", "Did you mean 'male'"),
+        ("sweep screening -g seed 0,1.5", "whole number"),
+        ("sweep screening -g cutoffs 0.5,50", "cutoffs"),
+        ("sweep screening -g seed 0,1 -p seed 2", "both in the grid and fixed"),
+        ("sweep screening", "grid is empty"),
+        ("sweep subtypes -g seed 0,1 -p cutoffs 0.5", "no parameter 'cutoffs'"),
+        ("sweep subtypes -g data simulated,absent.csv", "absent.csv"),
+        ("run screening -p data paqid", "paquid"),
+        ("run -p seed 1 -p seed 2", "given twice"),
+    ],
+)
+def test_slips_are_refused_before_anything_starts(arguments, message, tmp_path, capsys):
+    assert main([*arguments.split(), "--out", str(tmp_path / "out")]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A Dask scheduler and two workers on loopback."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address = f"tcp://127.0.0.1:{port}"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = ["worker", address, "--nthreads", "1", "--no-nanny"]
+    environment = {**os.environ, "DASK_TEMPORARY_DIRECTORY": str(tmp_path)}
+    processes = [
+        subprocess.Popen([BIN / "dask", *command, *local], cwd=tmp_path, env=environment)
+        for command in (["scheduler", "--port", str(port)], worker, worker)
+    ]
+    yield address, processes[1:]
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def test_dask_equals_local_although_a_worker_dies(cluster, tmp_path):
+    address, workers = cluster
+    from distributed import Client
+
+    with Client(address, timeout=120) as client:
+        client.wait_for_workers(2, timeout=120)
+    grid = ["-g", "seed", "0,1,2", "-g", "cutoffs", "0.5,0.4", "-p", "sequel", "false"]
+    command = [BIN / "dementia-nb", "sweep", "screening", *grid]
+    remote, local = tmp_path / "remote", tmp_path / "local"
+    with subprocess.Popen([*command, "--scheduler", address, "--out", remote]) as process:
+        try:
+            wait_until(lambda: records(remote) and psutil.Process(workers[0].pid).children())
+            workers[0].kill()
+            assert len(records(remote)) < 6
+            assert process.wait(timeout=300) == 0
+        finally:
+            process.kill()
+    assert not psutil.Process(workers[1].pid).children()
+    subprocess.run([*command, "--out", local], check=True)
+
+    assert len(records(remote)) == 6
+    for table in local.rglob("*.csv"):
+        assert table.read_text() == (remote / table.relative_to(local)).read_text()
