@@ -6,15 +6,17 @@
 __all__ = ['ROUNDING', 'PRECISION', 'ENOUGH_TO_JUDGE', 'event_age', 'read_diagnosed', 'outcome_from_flag', 'outcome_from_visits',
            'read_deaths', 'read_outcomes']
 
-# %% ../../nbs/01_cohorts/12_outcomes.ipynb #77cca42e
+# %% ../../nbs/01_cohorts/12_outcomes.ipynb #c5b0590b
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .columns import fold
 from .labels import meanings, read_flag
-from .scores import Floats
+from .scores import USUAL_CODES, Floats
 from .timeline import Timeline, number_visits, per_visit
 
 # %% ../../nbs/01_cohorts/12_outcomes.ipynb #2262ea17
@@ -32,9 +34,18 @@ def event_age(timeline: Timeline, event: str) -> tuple[Floats, str | None]:
 
 
 def read_diagnosed(timeline: Timeline, option: str, diagnosed: Sequence[Any]) -> Floats:
-    "Whether each row says dementia."
+    "Whether each row says dementia. A missing code says nothing either way."
+    column, named = timeline.columns[option], {"0", *map(fold, diagnosed)}
+    unknown = {"unknown", "?", *map(fold, timeline.missing_codes)} - named
+    said = ~meanings(column).isin(unknown).to_numpy() & ~np.isin(column.convert(fold), [*unknown])
+    column = replace(column, cells=column.cells.where(said))
+    column.refuse(
+        meanings(column).isin({*map(fold, USUAL_CODES)} - named),
+        "has what looks like a missing code",
+        f"List it in `missing_codes`, or recode it.{column.categories()}",
+    )
     needed = timeline.person.max() + 1 >= ENOUGH_TO_JUDGE
-    return read_flag(timeline.columns[option], diagnosed, "diagnosed", needed)
+    return read_flag(column, diagnosed, "diagnosed", needed)
 
 
 def outcome_from_flag(
@@ -59,7 +70,7 @@ def outcome_from_flag(
         "Give an age rather than a length of follow-up, or a blank for people without dementia.",
     )
     end = np.where(np.isnan(end), by_person.max(), end)
-    same = np.abs(age - end[person]) < PRECISION
+    same = (case == 1)[person] & (np.abs(age - end[person]) < PRECISION)
     end[person[same]] = age[same]
     return case, end
 

@@ -242,7 +242,7 @@ def read_battery(
         if name is not None and fold_name(name) in map(fold_name, [*names, *batches]):
             raise InputError(f"Column {name!r} is the `{option}`, not a feature or a batch.")
     roles = [
-        name for name in (label, subject, age, education, sex) if name not in (None, True, False)
+        name for name in (label, subject, age, education, sex) if not isinstance(name, bool | None)
     ]
     wanted = Wanted([*roles, *batches, *names], also=ALL_USUAL_NAMES if names else None)
     table = open_table(source, wanted, sheet, decimal)
@@ -251,7 +251,10 @@ def read_battery(
     labelled, grouped = (meanings(column) != "").to_numpy(), is_normal | is_impaired
     if not grouped.any():
         raise InputError(f"Column {label!r} is empty. Name the column of groups as `label`.")
-    table = table.keep(labelled, "No label").keep(grouped[labelled], "In neither group")
+    table = table.keep(labelled, "No label")
+    if not grouped[labelled].all():
+        read_subjects(table, subject)  # someone may be repeated in the group that is left out
+        table = table.keep(grouped[labelled], "In neither group")
     notes = [note_groups(column, is_normal, is_impaired)]
     if not names:
         names, chosen = remaining_features(table, [*roles, *batches], is_impaired[grouped])

@@ -6,17 +6,19 @@
 __all__ = ['LIMITS', 'HEADER_WITHIN', 'NOT_DATA', 'EMPTY', 'REPEATED_HEADER', 'REMARK', 'TOTALS', 'SUMMARY', 'check_size',
            'Table', 'Wanted', 'kind_of_row', 'data_rows', 'table_of_rows', 'without_totals', 'table_of_frame']
 
-# %% ../../nbs/01_cohorts/05_tables.ipynb #5ac82d41
+# %% ../../nbs/01_cohorts/05_tables.ipynb #8492cd36
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from .columns import Column, fold_name, name_rows, tidy
@@ -155,17 +157,17 @@ def data_rows(
     header: Sequence[str],
     loaded: Sequence[int],
     dropped: Counter[str],  # counts the other rows
-) -> Iterator[list[Any]]:
+) -> Iterator[tuple[int, tuple[str, ...]]]:
     "The number and the `loaded` cells of each row that holds data."
     named = max(at for at, name in enumerate(header) if name.strip()) + 1
-    ragged = []
+    ragged, pick = [], itemgetter(*loaded, 0)  # with two items it always gives a tuple
     for number, row in rows:
         if reason := kind_of_row(row, header):
             dropped[reason] += 1
         elif len(row) < named or "".join(row[len(header) :]).strip():
             ragged.append(number)
         else:
-            yield [number, *(row[at] for at in loaded)]
+            yield number, pick(row)[:-1]
     if ragged:
         raise InputError(
             f"The header names {named} columns, but some rows have more or fewer cells "
@@ -191,15 +193,18 @@ def table_of_rows(rows: Iterable[Sequence[str]], header_at: int, wanted: Wanted)
         )
     loaded, dropped = wanted.among(names), Counter[str]()
     body = data_rows(numbered, header, loaded, dropped)
-    parts, count = [pd.DataFrame(columns=loaded, dtype="str")], 0
-    while part := list(islice(body, 1 + 200_000 // (len(loaded) + 1))):
-        count += len(part)
-        check_size(rows=count, cells=count * len(loaded))
-        numbers, *columns = zip(*part, strict=True)
+    numbers, parts = list[int](), []
+    while part := dict(islice(body, 1 + 50_000 // len(loaded))):
+        numbers += part
+        check_size(rows=len(numbers), cells=len(numbers) * len(loaded))
         parts.append(
-            pd.DataFrame(dict(zip(loaded, columns, strict=True)), list(numbers), dtype="str")
+            [pa.array(cells, pa.large_string()) for cells in zip(*part.values(), strict=True)]
         )
-    return Table(names, pd.concat(parts), header_row=header_row, dropped=tuple(dropped.items()))
+    columns = zip(loaded, zip(*parts, strict=True), strict=False)
+    cells = pd.DataFrame(
+        {at: pd.array(pa.chunked_array(chunks), "str") for at, chunks in columns}, numbers
+    )
+    return Table(names, cells, header_row=header_row, dropped=tuple(dropped.items()))
 
 # %% ../../nbs/01_cohorts/05_tables.ipynb #e2c88661
 SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median):?")

@@ -59,8 +59,10 @@ def stack_visits(table: Table, time: object, varying: Sequence[Any], fixed: Sequ
         )
         labels[at] = {code: label for one in columns.values() for code, label in one.labels.items()}
     stacked = replace(table, names=list(layout), cells=pd.concat(cells, axis=1), labels=labels)
-    filled = [stacked.column(stem).convert(fold) != "" for stem in numbered]
-    return stacked.keep(np.any(filled, axis=0), "Numbered visit left blank")
+    filled = np.any([stacked.column(stem).convert(fold) != "" for stem in numbered], axis=0)
+    by_visit = np.reshape(filled, (len(visits), -1))
+    by_visit[0] |= ~by_visit.any(axis=0)  # someone with no visit stays, to be counted as a person
+    return stacked.keep(by_visit.ravel(), "Numbered visit left blank")
 
 # %% ../../nbs/01_cohorts/11_timeline.ipynb #eccf58cf
 def first_given(

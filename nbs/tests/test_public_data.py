@@ -58,9 +58,10 @@ def test_paquid(outside_file):
     outside_file("paquid.rda")
     visits = dnb.load_paquid()
     assert (len(visits.age), len(visits.people), visits.people["case"].sum()) == (2250, 500, 128)
-    early = visits.keep_rows(visits.age < visits.people["end_age"].iloc[visits.person], "Too late")
-    complete = early.keep_rows(early.scores.notna().all(axis=1), "A score is missing")
-    assert (len(complete.people), complete.people["case"].sum()) == (418, 125)
+    assert visits.before_diagnosis().people["case"].sum() == 125
+    published = public.paquid_frame()
+    assert visits.age.tolist() == published["age"].tolist()
+    assert visits.people["end_age"].tolist() == published.groupby("ID")["agedem"].first().tolist()
     assert ((visits.people["sex"] == "male") == visits.covariates["male"]).all()
 
 

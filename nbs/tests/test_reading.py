@@ -183,7 +183,16 @@ def test_one_row_per_person(pattern):
     wide = CLEAN.assign(visit=CLEAN.index % 3 + 9).pivot(index="id", columns="visit")[varying]
     wide.columns = [pattern.format(*name) for name in wide.columns]
     wide = wide.join(CLEAN.drop(columns=varying).groupby("id").first())
-    assert_same(dnb.read_visits(wide, **OPTIONS))
+    wide.loc["never seen", "site"] = "Lyon"
+    visits = dnb.read_visits(wide, **OPTIONS)
+    assert_same(visits)
+    assert visits.flow.table()["people dropped"].sum() == 1
+
+
+def test_a_missing_code_in_the_outcome_is_no_outcome():
+    frame = CLEAN.assign(dem=CLEAN["dem"].mask(CLEAN["id"] == "002", -9))
+    people = dnb.read_visits(frame, **OPTIONS, missing_codes=-9).people
+    assert people["case"][:3].fillna(-1).tolist() == [1, -1, 0]
 
 
 def test_baseline_age_two_digit_years_and_a_diagnosis_at_each_visit():

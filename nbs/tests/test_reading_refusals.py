@@ -64,6 +64,7 @@ def refusal(read, frame, tmp_path, **options):
         ({"age": (1, 25_000)}, {}, "not between 0 and 125 (row 5)"),
         ({"dem": (1, 1)}, {}, "'dem' changes within a person (rows 4, 5, 6)"),
         ({"dem": (1, 2)}, {}, "`diagnosed`"),
+        ({"dem": (slice(0, 2), -9)}, {"diagnosed": 1}, "looks like a missing code (rows 4, 5, 6)"),
         ({}, {"diagnosed": ["AD"]}, "never holds"),
         ({"onset": (slice(3, 5), None)}, {}, "without a time of diagnosis (rows 7, 8, 9)"),
         ({}, {"diagnosis_age": None}, "without a time of diagnosis"),
@@ -90,6 +91,7 @@ def test_visits(cells, options, expected, tmp_path):
     ("cells", "options", "expected"),
     [
         ({"id": (3, "SECRET0")}, {}, "more than once (rows 4, 5)"),
+        ({"id": (3, "SECRET0"), "dem": (3, 2)}, {"impaired": 1, "normal": 0}, "more than once"),
         ({"dem": 1}, {}, "single group"),
         ({"dem": None}, {}, "'dem' is empty"),
         ({"dem": (3, 2)}, {"impaired": 1}, "`normal`"),
