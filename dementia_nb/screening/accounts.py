@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NOTABLE', 'values_seen', 'reasons', 'marks']
 
-# %% ../../nbs/02_screening/24_accounts.ipynb #ed191ae9
+# %% ../../nbs/02_screening/24_accounts.ipynb #519c4efb
 from collections.abc import Sequence
 from itertools import compress
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..cohorts.visits import Visits
-from .features import Features, covariates_of, latest_taken, take
+from .features import Features, latest_taken, take
 from .histories import INSTANT, latest_row, running_sum
 from .likelihood import Floats, Indices
 
@@ -24,9 +24,9 @@ NOTABLE = 1.15  # the least hazard ratio worth a mention
 
 def values_seen(features: Features, visits: Visits, person: Indices, age: Floats) -> pd.DataFrame:
     "A column for each of `features.sources`: the value that a reader would quote for it."
-    raw, covariates = features.raw_scores(visits).to_numpy(float), covariates_of(visits)
+    raw = features.raw_scores(visits).to_numpy(float)
     columns = [np.floor(age), np.full(len(age), "")]
-    columns += [covariates[scale.name].to_numpy()[person] for scale in features.covariates]
+    columns += [column.to_numpy()[person] for column in features.raw_covariates(visits)]
     return pd.DataFrame(
         dict(enumerate([*columns, *take(raw, latest_taken(raw, visits, person, age)).T]))
     )

@@ -44,19 +44,21 @@ def alarm_measures(
     counts: Floats,  # how often each person counts, with a row for each bootstrap sample
     visits: Visits,
     over: Flags,  # for each visit, whether it exceeds the cutoff
+    clear: Flags,  # for each visit, whether an alarm there is known to be false
     prevalence: float,
 ) -> dict[Hashable, Floats]:
     "The measures of the table above, but for the cutoff."
     case, lead = visits.people["case"].to_numpy() == 1, lead_times(visits, over)
-    flagged, alarms = ~np.isnan(lead), np.bincount(visits.person, over)
+    chances, false = (np.bincount(visits.person, flags) for flags in (clear, clear & over))
+    flagged = ~np.isnan(lead)
     sensitivity = ratio(counts @ (case & flagged), counts @ case)
-    specificity = ratio(counts @ (~case & ~flagged), counts @ ~case)
+    specificity = 1 - ratio(counts @ (false > 0), counts @ (chances > 0))
     found, cleared = prevalence * sensitivity, (1 - prevalence) * specificity
-    undiagnosed_visits = counts @ (np.bincount(visits.person) * ~case)
     return {
         "sensitivity": sensitivity,
         "specificity": specificity,
-        "false alarms per 100 visits": 100 * ratio(counts @ (alarms * ~case), undiagnosed_visits),
+        "false alarms per 100 visits": 100 * ratio(counts @ false, counts @ chances),
+        "undiagnosed ever flagged": ratio(counts @ (~case & flagged), counts @ ~case),
         "lead time": weighted_quantile(counts[:, case & flagged], lead[case & flagged], 0.5),
         "PPV": ratio(found, found + (1 - prevalence) * (1 - specificity)),
         "NPV": ratio(cleared, cleared + prevalence * (1 - sensitivity)),

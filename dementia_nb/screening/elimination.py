@@ -136,7 +136,7 @@ def eliminate_in_folds(
     folds, candidates = leave_each_out(data_for(terms), people), removable(terms, protected)
     if candidates:
         two_weakest = np.sort(_strengths(folds.estimates(people), candidates))[:, :2]
-        folds.refit(people[np.diff(two_weakest)[:, 0] < 100 * folds.doubt[people]])
+        folds.refit(people[np.diff(two_weakest)[:, 0] < 1000 * folds.doubt[people]])
     choices = _strengths(folds.estimates(people), candidates).argmin(axis=1)
     for choice in np.unique(choices):
         if choice == 0:

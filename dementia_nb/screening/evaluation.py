@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BASELINES', 'THRESHOLDS', 'KEYS', 'Evaluation', 'evaluate', 'Imported', 'validate']
 
-# %% ../../nbs/02_screening/33_evaluation.ipynb #60fb1675
+# %% ../../nbs/02_screening/33_evaluation.ipynb #5c92273a
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -29,6 +29,7 @@ from dementia_nb.screening.validation import (
     Model,
     OutOfFold,
     assign_folds,
+    clear_visits,
     landmark_rows,
     out_of_fold,
     peaks,
@@ -192,21 +193,18 @@ def _alarms(
     counts: Floats,
 ) -> dict[Hashable, Floats]:
     visits, found = evaluation.visits, dict[Hashable, Floats]()
-    target, undiagnosed = f"specificity {specificity:g}", visits.people["case"].to_numpy() == 0
+    target, clear = f"specificity {specificity:g}", clear_visits(visits, evaluation.horizon)
+    judged, fold = np.unique(visits.person[clear]), evaluation.fold[visits.person]
     for group, members in _groups(visits.people):
         own = counts * members
         for model, risks in evaluation.risks.items():
-            highest = peaks(risks.at_visits, visits.person)[undiagnosed]
-            found[model, group, target, "cutoff"] = weighted_quantile(
-                own[:, undiagnosed], highest, specificity
-            )
-            rules: dict[str, Any] = {
-                target: training_cutoffs(risks, specificity)[evaluation.fold[visits.person]]
-            }
-            for rule, cutoff in (
-                rules | {f"cutoff {cutoff:g}": cutoff for cutoff in fixed}
-            ).items():
-                measures = alarm_measures(own, visits, risks.at_visits > cutoff, prevalence)
+            highest = peaks(risks.at_visits, visits.person, clear)[judged]
+            lowest = weighted_quantile(own[:, judged], highest, specificity)
+            found[model, group, target, "cutoff"] = lowest
+            rules: dict[str, Any] = {target: training_cutoffs(risks, specificity)[fold]}
+            rules |= {f"cutoff {cutoff:g}": cutoff for cutoff in fixed}
+            for rule, cutoff in rules.items():
+                measures = alarm_measures(own, visits, risks.at_visits > cutoff, clear, prevalence)
                 found |= {(model, group, rule, name): x for name, x in measures.items()}
     return found
 
@@ -264,7 +262,7 @@ def evaluate(
     notes = []
     for name, model in _models(models, horizon).items():
         try:
-            risks[name] = out_of_fold(model, visits, rows, fold)
+            risks[name] = out_of_fold(model, visits, rows, fold, horizon)
         except InputError as error:
             if not risks:
                 raise InputError(

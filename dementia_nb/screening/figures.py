@@ -81,6 +81,10 @@ def plot_typical_case(result: Screening, cutoff: float = 0.5, group: str = "all"
         for panel in (top, bottom) if np.isfinite(age) else ():
             panel.axvline(age, color="black", linestyle=style, label=f"{label} at {age:.0f}")
     title = "A typical flagged case" if np.isfinite(alarm) else "No case was flagged: the nearest"
+    top.update_datalim(
+        [(visits.age[rows][0], x) for x in visits.scores[result.score].quantile([0.02, 0.98])]
+    )
+    top.autoscale_view()
     top.set(ylabel=result.score, title=f"{title} ({group})")
     bottom.set(xlabel="Age (years)", ylabel="Probability", ylim=(-0.04, 1.04))
     figure.legend(*bottom.get_legend_handles_labels(), loc="outside right center")

@@ -75,15 +75,15 @@ PRIOR_SD = {
     "constant": 10.0,
     "piece": 0.2,
     "age": 1.0,
-    "covariate": 0.3,
+    "covariate": 0.2,
     "level": 0.4,
     "slope": 0.4,
     "surprise": 0.15,
-    "bend": 0.1,
+    "bend": 0.05,
     "timing": 0.2,
 }
-DRIFT_SHARE = 0.3  # of an effect's prior size, for its change over half the horizon
-PRIOR_WEIGHT = 2.0  # PRIOR_SD counts as this many coefficients already seen
+DRIFT_SHARE = 0.2  # of an effect's prior size, for its change over half the horizon
+PRIOR_WEIGHT = 4.0  # PRIOR_SD counts as this many coefficients already seen
 
 
 def _evidence_penalty(
@@ -126,19 +126,17 @@ def fit_hazard(
     spread = np.r_[main, (DRIFT_SHARE * main).clip(max=0.5), [PRIOR_SD["piece"]] * PIECES]
     starts = np.flatnonzero(np.diff(person, prepend=-1))
     per_person = np.add.reduceat(events.sum(axis=1), starts)
-    overcount, penalty = per_person @ per_person / per_person.sum(), 1 / spread**2
-    coefficients = np.r_[np.log(events.sum() / exposure.sum()), np.zeros(len(names) - 1)]
-    for pilot in (True, False):
-        ridge = overcount * penalty
-        coefficients, information, residuals = _penalised_fit(
-            x, exposure, events, ridge, coefficients
-        )
-        scores = np.add.reduceat(_by_coefficient(x, residuals), starts)
-        meat, bread = scores.T @ scores, np.linalg.inv(information + np.diag(ridge))
-        if pilot:
-            overcount = max(1.0, np.vdot(bread, meat) / np.vdot(bread, information))
-            target = information @ coefficients + ridge * coefficients
-            penalty = _evidence_penalty(information / overcount, target / overcount, groups, spread)
+    overcount = per_person @ per_person / per_person.sum()
+    start = np.r_[np.log(events.sum() / exposure.sum()), np.zeros(len(names) - 1)]
+    ridge = overcount / spread**2
+    pilot, information, _ = _penalised_fit(x, exposure, events, ridge, start)
+    target = information @ pilot + ridge * pilot
+    ridge = overcount * _evidence_penalty(
+        information / overcount, target / overcount, groups, spread
+    )
+    coefficients, information, residuals = _penalised_fit(x, exposure, events, ridge, pilot)
+    scores = np.add.reduceat(_by_coefficient(x, residuals), starts)
+    meat, bread = scores.T @ scores, np.linalg.inv(information + np.diag(ridge))
     return Hazard(coefficients, bread @ (meat + np.diag(overcount * ridge)) @ bread)
 
 # %% ../../nbs/02_screening/23_hazard.ipynb #6a2d5c84

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Screening', 'screen']
 
-# %% ../../nbs/02_screening/09_leave_one_out.ipynb #02dbc732
+# %% ../../nbs/02_screening/09_leave_one_out.ipynb #ca9bbac5
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -35,6 +35,7 @@ from dementia_nb.screening.rule import (
     naming_group,
     posteriors,
     records_of,
+    resolve_by,
     split_groups,
     term_names,
 )
@@ -129,7 +130,7 @@ def _describe(
     }
     by_person = {
         "subject": people["subject"],
-        "group": groups_of(visits, "sex" if by is None else by),
+        "group": groups_of(visits, by) if by else people["sex"].astype(object).fillna(""),
         "case": case,
         "peak": np.maximum.reduceat(probability * later, starts),
         "visits": counts,
@@ -140,7 +141,23 @@ def _describe(
     }
     return pd.DataFrame(by_visit), pd.DataFrame(by_person)
 
-# %% ../../nbs/02_screening/09_leave_one_out.ipynb #0cdfd05c
+# %% ../../nbs/02_screening/09_leave_one_out.ipynb #1320673d
+def _report(
+    group: str, subjects: pd.Index, terms: Sequence[Term], folds: Folds, users: Indices
+) -> tuple[MixedFit, dict[str, Any]]:
+    "One model's fit to its whole group, and its row in `Screening.models`."
+    fixed, flow = term_names(terms), Flow.start(folds.data.visits.sum(), len(subjects))
+    fit = MixedFit(folds.data, folds.full, fixed, fixed[: len(folds.full.psi)], subjects, flow)
+    return fit, {
+        "group": group,
+        "terms": " + ".join(fixed[1:]),
+        "random": " + ".join(fit.random_names),
+        "folds": len(users),
+        "refitted": folds.exact[users].sum(),
+        "singular": fit.singular,
+    }
+
+
 def screen(
     visits: Visits,
     by: str | None = "sex",  # fit each level of this apart, where it is known; None pools
@@ -160,11 +177,11 @@ def screen(
     check_choice("eliminate", eliminate, [True, False])
     check_choice("keep_after_diagnosis", keep_after_diagnosis, [True, False])
     score = visits.scores.columns[0] if score is None else score
+    by = resolve_by(visits, by)
     visits = eligible(visits, score, by, keep_after_diagnosis)
     visits = match_controls(visits, int(match)) if match else visits
     records, probability = records_of(visits, score), np.empty(len(visits.age))
-    fits: dict[str, MixedFit] = {}
-    rows: list[tuple[Any, ...]] = []
+    fitted = []
     for name, people in split_groups(visits, by).items():
         case = visits.people["case"].to_numpy()[people]
         priors = np.full(len(case), prior) if prior else (case.sum() - case) / (len(case) - 1)
@@ -172,14 +189,7 @@ def screen(
             found, models = _screen_group(records.keep(people), priors, eliminate, tolerance)
         probability[np.isin(visits.person, people)] = found
         subjects = pd.Index(visits.people["subject"].iloc[people])
-        for terms, folds, users in models:
-            names, flow = term_names(terms), Flow.start(len(found), len(people))
-            fit = MixedFit(
-                folds.data, folds.full, names, names[: len(folds.full.psi)], subjects, flow
-            )
-            fits.setdefault(name, fit)
-            rows.append(
-                (name, " + ".join(names[1:]), len(users), folds.exact[users].sum(), fit.singular)
-            )
-    used = pd.DataFrame(rows, columns=["group", "terms", "folds", "refitted", "singular"])
+        fitted += [_report(name, subjects, *model) for model in models]
+    used = pd.DataFrame([row for _, row in fitted])
+    fits = {used["group"][at]: fitted[at][0] for at in used.drop_duplicates("group").index}
     return Screening(visits, score, *_describe(visits, records, probability, by), fits, used)

@@ -135,7 +135,15 @@ def _fitted_from(saved: dict[str, Any]) -> Fitted:
     ]
     flow = Flow(tuple(map(tuple, saved["flow"]["steps"])))
     rebuilt = {"features": features, "centre": centre, "hazards": hazards, "flow": flow}
-    return Fitted(**{**saved, **rebuilt, "source": Source(**saved["source"])})
+    fitted = Fitted(**{**saved, **rebuilt, "source": Source(**saved["source"])})
+    # The parts must fit together, so score a person of whom nothing is known.
+    blank = pd.DataFrame(np.nan, [0], list(set(features.sources)))
+    people = pd.DataFrame({"entry_age": [70.0], "sex": None})
+    nobody = Visits(np.array([0]), np.array([70.0]), blank, people, blank, flow)
+    x = _design(features, nobody, nobody.person, nobody.age)[0]
+    if not hazards or not np.isfinite(cumulative_incidence(x - centre, hazards)).all():
+        raise ValueError("The model gives no risk.")
+    return fitted
 
 
 def _landmarks(visits: Visits, landmark: float | None) -> tuple[Indices, Floats]:

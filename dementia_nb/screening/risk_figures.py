@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COLOURS', 'plot_accuracy', 'plot_calibration', 'plot_net_benefit', 'plot_alarms', 'plot_person', 'plot_typical_risk']
 
-# %% ../../nbs/02_screening/34_risk_figures.ipynb #b411656f
+# %% ../../nbs/02_screening/34_risk_figures.ipynb #12a45f69
 from collections.abc import Hashable, Iterator
 from itertools import cycle
 from typing import Any
@@ -20,7 +20,7 @@ from .alarms import lead_times, training_cutoffs
 from .evaluation import Evaluation
 from .histories import check_visits
 from .risk import RiskModel
-from .validation import peaks
+from .validation import clear_visits, peaks
 
 # %% ../../nbs/02_screening/34_risk_figures.ipynb #d05d57e6
 COLOURS = {
@@ -125,13 +125,11 @@ def plot_alarms(evaluation: Evaluation, specificity: float = 0.9) -> Any:
     "Cases flagged against false alarms over all visits, and how early they are flagged."
     visits = evaluation.visits
     case, trade_offs, warnings = visits.people["case"].to_numpy() == 1, [], []
-    false, years = (
-        np.linspace(0, 1, 101),
-        np.linspace(0, (visits.people["end_age"] - visits.people["entry_age"]).max(), 101),
-    )
+    false, clear = np.linspace(0, 1, 101), clear_visits(visits, evaluation.horizon)
+    years = false * (visits.people["end_age"] - visits.people["entry_age"])[case].max()
     for model, risks in evaluation.risks.items():
-        highest = peaks(risks.at_visits, visits.person)
-        found = (highest[case, None] > np.quantile(highest[~case], 1 - false)).mean(axis=0)
+        bars = pd.Series(peaks(risks.at_visits, visits.person, clear)).quantile(1 - false)
+        found = (peaks(risks.at_visits, visits.person)[case, None] > bars.to_numpy()).mean(axis=0)
         cutoffs = training_cutoffs(risks, specificity)[evaluation.fold[visits.person]]
         early = (lead_times(visits, risks.at_visits > cutoffs)[case, None] >= years).mean(axis=0)
         trade_offs.append(pd.DataFrame({"model": model, "x": false, "value": found}))
@@ -141,7 +139,9 @@ def plot_alarms(evaluation: Evaluation, specificity: float = 0.9) -> Any:
         list(_lines(evaluation, pd.concat(tables), "x", panel))
     left.axvline(1 - specificity, color=GREY, linestyle=":")
     left.set(
-        xlabel="Undiagnosed people ever flagged", ylabel="Cases flagged", title="Over all cutoffs"
+        xlabel="People with a false alarm (1 - specificity)",
+        ylabel="Cases flagged",
+        title="Over all cutoffs",
     )
     right.set(
         xlabel="Years before diagnosis",
@@ -162,15 +162,18 @@ def plot_person(model: RiskModel, visits: Visits, subject: Hashable) -> Any:
         raise InputError("Nobody has that `subject`. Give it as it is in `visits.people`.")
     own = visits.keep_people(chosen, "Others")
     risks = model.predict_visits(own).query("at_risk")
-    tests = [test.name for test in model.fitted.features.tests if test.name in own.scores][:6]
+    scores = model.fitted.features.raw_scores(own)
+    tests = [test for test in model.fitted.features.tests if scores[test.name].notna().any()][:6]
     size, heights = (6.5, 2.4 + 0.9 * len(tests)), [1] * len(tests) + [2]
     figure, _ = panels(
         len(heights), size=size, source=visits.source, sharex=True, height_ratios=heights
     )
     for panel, test in zip(figure.axes, tests, strict=False):
-        sns.lineplot(x=own.age, y=own.scores[test].to_numpy(), marker="o", color="black", ax=panel)
-        panel.set(ylabel=test)
-        panel.margins(y=0.2)
+        sns.lineplot(x=own.age, y=scores[test.name].to_numpy(), marker="o", color="black", ax=panel)
+        usual = np.interp([-2, 2], test.normal, test.values)
+        panel.update_datalim([(own.age[0], score) for score in usual])
+        panel.margins(y=0.12)
+        panel.set(ylabel=test.name)
     last = figure.axes[-1]
     sns.lineplot(risks, x="age", y="risk", marker="o", color=IMPAIRED, ax=last)
     last.fill_between(risks["age"], risks["low"], risks["high"], color=IMPAIRED, alpha=0.2, lw=0)

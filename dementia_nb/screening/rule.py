@@ -4,12 +4,13 @@
 
 # %% auto #0
 __all__ = ['RANDOM_TERMS', 'PAPER_TERMS', 'FULL_TERMS', 'PROTECTED', 'EVERYONE', 'FEWEST', 'term_names', 'Records', 'records_of',
-           'posteriors', 'groups_of', 'eligible', 'split_groups', 'naming_group', 'check_prior', 'PaperRule']
+           'posteriors', 'resolve_by', 'groups_of', 'eligible', 'split_groups', 'naming_group', 'check_prior',
+           'PaperRule']
 
-# %% ../../nbs/02_screening/07_rule.ipynb #ab5b2067
+# %% ../../nbs/02_screening/07_rule.ipynb #fa57f9da
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Self
 
@@ -84,7 +85,8 @@ class Records:
 
     def cross_products(self, terms: Sequence[Term]) -> CrossProducts:
         "What the fitter needs for a model with these fixed terms."
-        random = [term for term in RANDOM_TERMS if term in terms]
+        third_visits = np.mean(np.bincount(self.person) >= 3) >= 0.1
+        random = [term for term in RANDOM_TERMS if term in terms][: 3 if third_visits else 1]
         matrices = self.columns(terms), self.columns(random)
         return cross_products(self.y, *matrices, self.person, term_names(terms), term_names(random))
 
@@ -107,7 +109,7 @@ def posteriors(records: Records, terms: Sequence[Term], fits: Estimates, prior: 
 
     beta, variance = by_row(fits.coefficients, 1), by_row(fits.residual_variance, 0)
     normal, affected = ((records.columns(terms, case=case) * beta).sum(axis=1) for case in (0, 1))
-    z = records.columns([term for term in RANDOM_TERMS if term in terms])
+    z = records.columns(RANDOM_TERMS[: fits.covariance.shape[-1]])
     left, right = np.c_[z, affected - normal], np.c_[z, records.y - (normal + affected) / 2]
     sums = running_sum(left[:, :, None] * right[:, None], records.person)
     psi = by_row(fits.covariance, 2) / variance[:, None, None]
@@ -116,22 +118,29 @@ def posteriors(records: Records, terms: Sequence[Term], fits: Estimates, prior: 
     log_odds = by_row(np.log(prior / (1 - prior)), 0) + evidence
     return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
 
-# %% ../../nbs/02_screening/07_rule.ipynb #4f7a9f71
+# %% ../../nbs/02_screening/07_rule.ipynb #95b28560
 EVERYONE = "all"
 FEWEST = 3  # cases, and controls, in a group
 
 
+def resolve_by(visits: Visits, by: str | None) -> str | None:
+    "`sex` for a covariate that only restates it, and None if nobody's sex is known."
+    sex = pd.factorize(visits.people["sex"])[0]
+    check_choice("by", by, [None, "sex", *visits.covariates.columns])
+    if by not in visits.covariates.columns:
+        return by if (sex >= 0).any() else None
+    restates = (sex > 0).any() and np.array_equal(pd.factorize(visits.covariates[by])[0], sex)
+    return "sex" if restates else by
+
+
 def groups_of(visits: Visits, by: str | None) -> NDArray[Any]:
     "Each person's group, or an empty string where it is unknown."
-    sex = visits.people["sex"]
-    check_choice("by", by, [None, "sex", *visits.covariates.columns])
-    if by == "sex" and sex.notna().any():
-        return np.asarray(sex.fillna(""), dtype=object)
-    if by not in visits.covariates.columns:
-        return np.full(len(sex), EVERYONE, dtype=object)
+    if by is None:
+        return np.full(len(visits.people), EVERYONE, dtype=object)
+    if by == "sex" and (visits.people["sex"].notna().any() or by not in visits.covariates):
+        return np.asarray(visits.people["sex"].astype(object).fillna(""), dtype=object)
+    check_choice("by", by, visits.covariates.columns)
     levels = visits.covariates[by]
-    if np.array_equal(pd.factorize(levels)[0], pd.factorize(sex)[0]):
-        return np.asarray(sex.fillna(""), dtype=object)
     names = {
         x: f"{by} = {x:{'g' if isinstance(x, float) else ''}}" for x in levels.dropna().unique()
     }
@@ -192,50 +201,68 @@ class PaperRule:
     by: str | None = "sex"
     prior: float | None = None  # each group's share of cases unless given
     eliminate: bool = False  # choose the terms by backward elimination
-    fits_: dict[str, tuple[Sequence[Term], Estimates, float]] = field(
-        default_factory=dict, init=False, repr=False
-    )
 
     def fit(self, visits: Visits) -> Self:
         "Fit each group's mixed model to its visits before diagnosis."
         check_visits(visits)
         check_prior(self.prior)
-        self.score_ = visits.scores.columns[0] if self.score is None else self.score
-        visits, self.fits_ = eligible(visits, self.score_, self.by), {}
-        for name, people in split_groups(visits, self.by).items():
-            records = records_of(visits, self.score_).keep(people)
+        score = visits.scores.columns[0] if self.score is None else self.score
+        by, fits = resolve_by(visits, self.by), {}
+        visits = eligible(visits, score, by)
+        for name, people in split_groups(visits, by).items():
+            records = records_of(visits, score).keep(people)
             with naming_group(name):
                 terms = records.estimable(FULL_TERMS if self.eliminate else PAPER_TERMS)
                 if self.eliminate:
                     terms = eliminate_on_all(records.cross_products, terms, PROTECTED)
                 fit = best_estimates(records.cross_products(terms))
-            self.fits_[name] = terms, fit, self.prior or visits.people["case"][people].mean()
+            fits[name] = terms, fit, self.prior or visits.people["case"][people].mean()
+        self.score_, self.by_, self.fits_ = score, by, fits
         return self
 
-    def visit_risks(self, visits: Visits) -> Floats:
-        "The probability at every visit, or 0 until the person's second score."
-        scores = running_sum(visits.scores[self.score_].notna().to_numpy(float), visits.person)
-        return np.asarray(self.risk_at(visits, visits.person, visits.age) * (scores >= 2))
+    def _scored(self, visits: Visits) -> Visits:
+        "The visits that have the score, with everyone keeping their number."
+        check_visits(visits)
+        if not hasattr(self, "fits_"):
+            raise InputError("This rule is not fitted. Call `fit` first.")
+        check_choice("score", self.score_, visits.scores.columns)
+        taken = visits.scores[self.score_].notna().to_numpy()
+        return replace(
+            visits, person=visits.person[taken], age=visits.age[taken], scores=visits.scores[taken]
+        )
 
     def risk_at(self, visits: Visits, person: Indices, age: Floats) -> Floats:
         "The probability for each `person`, from their visits up to the `age` beside them."
-        check_choice("score", self.score_, visits.scores.columns)
-        groups = groups_of(visits, None if EVERYONE in self.fits_ else self.by)
-        taken = visits.scores[self.score_].notna().to_numpy()
-        scored = replace(
-            visits, person=visits.person[taken], age=visits.age[taken], scores=visits.scores[taken]
-        )
-        records, row = (
-            records_of(scored, self.score_),
-            latest_row(scored.person, scored.age, person, age),
-        )
+        scored = self._scored(visits)
+        records, groups = records_of(scored, self.score_), groups_of(visits, self.by_)[person]
+        row = latest_row(scored.person, scored.age, person, age)
         speaks = np.r_[visit_number(scored.person) >= 2, False][row]
-        by_group = np.array(
-            [
-                np.where(speaks, np.r_[posteriors(records, terms, fit, prior), 0][row], prior)
-                for terms, fit, prior in self.fits_.values()
-            ]
+        by_group = [
+            np.where(speaks, np.r_[posteriors(records, terms, fit, prior), 0][row], prior)
+            for terms, fit, prior in self.fits_.values()
+        ]
+        # Someone in none of the fitted groups gets the mean over them.
+        own = [groups == name for name in self.fits_]
+        return np.asarray(np.select(own, by_group, np.mean(by_group, axis=0)))
+
+    def visit_risks(self, visits: Visits) -> Floats:
+        "The probability at every visit, or 0 until the person's second score."
+        risks = self.risk_at(visits, visits.person, visits.age)
+        scores = running_sum(visits.scores[self.score_].notna().to_numpy(float), visits.person)
+        return np.asarray(risks * (scores >= 2))
+
+    def predict(self, visits: Visits) -> pd.DataFrame:
+        "New people's probabilities at each score from their second; NaN if their group is unknown."
+        scored = self._scored(visits)
+        number, known = (
+            visit_number(scored.person),
+            np.isin(groups_of(visits, self.by_), list(self.fits_)),
         )
-        # Someone of no known group gets the mean over groups.
-        own = [groups[person] == name for name in self.fits_]
-        return np.asarray(np.select(own, list(by_group), by_group.mean(axis=0)))
+        probability = self.risk_at(visits, scored.person, scored.age)
+        rows = {
+            "subject": visits.people["subject"].array[scored.person],
+            "visit": number,
+            "age": scored.age,
+            "probability": np.where(known[scored.person], probability, np.nan),
+        }
+        return pd.DataFrame(rows)[number >= 2].reset_index(drop=True)

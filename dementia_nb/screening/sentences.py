@@ -46,11 +46,11 @@ def rule_finding(result: Screening, cutoff: float) -> str:
         auc, 0.5, "better than chance", "below chance", "not clearly better than chance"
     )
     return (
-        f"Data: {result.visits.source}. At a cutoff of {cutoff:g}, the paper's rule on "
-        f"{result.score} flags {cases['called case']:,} of {cases['people']:,} future cases before "
-        f"diagnosis (sensitivity {cases['value']:.0%}) and {controls['called case']:,} of "
-        f"{controls['people']:,} others (specificity {controls['value']:.0%}). "
-        f"Its AUC is {_quote(auc)}, which is {verdict}."
+        f"Data: {result.visits.source}. At a cutoff of {cutoff:g}, the paper's rule "
+        f"(score: {result.score}) flags {cases['called case']:,} of {cases['people']:,} future "
+        f"cases before diagnosis (sensitivity {cases['value']:.0%}) and "
+        f"{controls['called case']:,} of {controls['people']:,} others "
+        f"(specificity {controls['value']:.0%}). Its AUC is {_quote(auc)}, which is {verdict}."
     )
 
 
@@ -98,7 +98,7 @@ def risk_finding(evaluation: Evaluation) -> str:
         if baseline in aucs:
             gain = gains.loc[f"AUC minus {baseline}"]
             verdict = _verdict(gain, 0, "beats", "is worse than", "is not clearly different from")
-            text += f" It {verdict} a model of {words}, by {_quote(gain, '+.3f')}."
+            text += f" It {verdict} a model of {words}: the difference is {_quote(gain, '+.3f')}."
     return text
 
 
@@ -125,8 +125,9 @@ def alarm_finding(alarms: pd.DataFrame, prevalence: float) -> str:
     )
     text = (
         f"With a cutoff near {rows['cutoff']:.2f}, the {alarms['model'].iloc[0]} flags "
-        f"{1 - rows['specificity']:.0%} of the undiagnosed at some visit, and "
-        f"{rows['sensitivity']:.0%} of the cases{lead}."
+        f"{rows['sensitivity']:.0%} of the cases{lead}. It gives {1 - rows['specificity']:.0%} of "
+        "the undiagnosed an alarm known to be false. Counting also the alarms whose horizon ran "
+        f"past the end of follow-up, it flags {rows['undiagnosed ever flagged']:.0%} of them."
     )
     if np.isfinite(rows["PPV"]):
         text += f" At a prevalence of {prevalence:g}, {rows['PPV']:.0%} of flags would be right."
@@ -151,11 +152,11 @@ def rule_methods(result: Screening, parameters: Mapping[str, Any]) -> str:
         "number of visits."
     )
     return (
-        f"We analysed {len(result.people):,} people with two or more {result.score} scores before "
-        f"any diagnosis.{matched * bool(parameters['match'])} Following Morrell et al. (2001), a "
-        f"linear mixed model was fitted by REML {apart}, leaving out each person in turn. Its "
-        f"fixed terms were {terms}. The intercept and the terms in time were random too. The "
-        "left-out person's probability of being a case was computed from their second visit on, "
+        f"We analysed {len(result.people):,} people with two or more scores ({result.score}) "
+        f"before any diagnosis.{matched * bool(parameters['match'])} Following Morrell et al. "
+        f"(2001), a linear mixed model was fitted by REML {apart}, without each person in "
+        f"turn. Its fixed terms were {terms}, and its random terms {result.models['random'][0]}. "
+        "That person's probability of being a case was computed from their second visit on, "
         f"with a prior of {prior}. They were called a case if it ever exceeded the cutoff. "
         "Intervals are Wilson's for proportions and DeLong's for the AUC."
     )

@@ -64,7 +64,11 @@ def participant_table(result: Screening, sequel: Sequel | None) -> pd.DataFrame:
     "A row for each visit, with the paper's probability and the risk where each exists."
     if sequel is None:
         return result.posteriors
-    return result.posteriors.merge(sequel.risks, "outer", on=["subject", "age"])
+    table = result.posteriors.drop(columns="case").merge(sequel.risks, "outer", ["subject", "age"])
+    outcomes = pd.concat([result.visits.people, sequel.evaluation.visits.people])
+    case = outcomes.drop_duplicates("subject").set_index("subject")["case"]
+    table.insert(3, "case", table["subject"].map(case))
+    return table.drop(columns="at_risk").astype({"visit": "Int64", "case": "Int64"})
 
 # %% ../../nbs/02_screening/35_sequel.ipynb #f072723f
 def _reloaded(model: RiskModel) -> RiskModel:
