@@ -133,14 +133,17 @@ def eliminate_in_folds(
     people: Indices,
 ) -> Iterator[tuple[Sequence[Term], Folds, Indices]]:
     "Each final set of terms, its folds, and the people without whom it was chosen."
-    folds, candidates = leave_each_out(data_for(terms), people), removable(terms, protected)
-    if candidates:
-        two_weakest = np.sort(_strengths(folds.estimates(people), candidates))[:, :2]
-        folds.refit(people[np.diff(two_weakest)[:, 0] < 1000 * folds.doubt[people]])
-    choices = _strengths(folds.estimates(people), candidates).argmin(axis=1)
-    for choice in np.unique(choices):
-        if choice == 0:
+    waiting = {tuple(terms): [people]}
+    while waiting:
+        terms = max(waiting, key=len)  # largest first, so that paths to the same model meet
+        people = np.sort(np.concatenate(waiting.pop(terms)))
+        folds, candidates = leave_each_out(data_for(terms), people), removable(terms, protected)
+        if candidates:
+            two_weakest = np.sort(_strengths(folds.estimates(people), candidates))[:, :2]
+            folds.refit(people[np.diff(two_weakest)[:, 0] < 1000 * folds.doubt[people]])
+        choices = _strengths(folds.estimates(people), candidates).argmin(axis=1)
+        if (choices == 0).any():
             yield terms, folds, people[choices == 0]
-        else:
-            rest = [term for at, term in enumerate(terms) if at != candidates[choice - 1]]
-            yield from eliminate_in_folds(data_for, rest, protected, people[choices == choice])
+        for choice in np.unique(choices[choices > 0]):
+            rest = tuple(term for at, term in enumerate(terms) if at != candidates[choice - 1])
+            waiting.setdefault(rest, []).append(people[choices == choice])

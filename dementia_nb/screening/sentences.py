@@ -85,7 +85,7 @@ def risk_finding(evaluation: Evaluation) -> str:
     aucs = {x: _overall(evaluation.accuracy, model=x).loc["AUC"] for x in evaluation.risks}
     text = (
         f"For a diagnosis within {evaluation.horizon:g} years, the {name} has an AUC of "
-        f"{_quote(aucs[name])} on people it was not fitted to."
+        f"{_quote(aucs[name])}{' on people it was not fitted to' * (name != 'saved model')}."
     )
     if "paper's rule" in aucs:
         rule = aucs["paper's rule"]["value"]

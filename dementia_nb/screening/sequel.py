@@ -83,7 +83,8 @@ def validate_elsewhere(
     "What was validated on whom, and the result if there is one."
     if saved is not None:
         text = (
-            f"The saved model, fitted to {saved.fitted.source}, was tried unchanged on this cohort."
+            f"The saved model, fitted to {saved.fitted.source}, was tried unchanged on this "
+            "cohort. That is a validation only if none of these people helped to fit it."
         )
         return text, validate(saved, visits, seed=seed)
     try:
