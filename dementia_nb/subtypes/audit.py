@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ONLY_SEVERITY', 'MOST_TO_CHECK', 'Check', 'Audit', 'audit_clustering']
 
-# %% ../../nbs/03_subtypes/20_audit.ipynb #38b08521
+# %% ../../nbs/03_subtypes/20_audit.ipynb #8a4d172b
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,8 @@ import pandas as pd
 from ..cohorts.battery import Battery
 from ..common.display import Summarised
 from dementia_nb.subtypes.artefacts import (
-    EXPLAINS,
+    ABSENCE_EXPLAINS,
+    BATCH_EXPLAINS,
     ITEMS_EXPLAIN,
     suspect_batch,
     suspect_items,
@@ -26,7 +27,7 @@ from .effects import cluster_name
 from .embedding import distinct_rows
 from .scaling import Floats, Labels
 from .stability import STABLE, cluster_stability
-from .valleys import SHALLOWEST, blur, unavoidable_depths, valley_depths
+from .valleys import SHALLOWEST, blur, clustering_depth, valley_depths
 
 # %% ../../nbs/03_subtypes/20_audit.ipynb #e9a1a2d0
 @dataclass(frozen=True)
@@ -59,8 +60,16 @@ def _artefact_checks(
     scores: pd.DataFrame, batches: pd.DataFrame, blurred: Floats, labels: Labels
 ) -> list[Check]:
     suspects = {
-        "batches": (suspect_batch(batches, labels), EXPLAINS, "No batch column was declared."),
-        "missing scores": (suspect_missing(scores, labels), EXPLAINS, "No score is missing."),
+        "batches": (
+            suspect_batch(batches, labels),
+            BATCH_EXPLAINS,
+            "No declared batch to compare.",
+        ),
+        "missing scores": (
+            suspect_missing(scores, blurred, labels),
+            ABSENCE_EXPLAINS,
+            "No two clusters rest on missing scores.",
+        ),
         "near-binary items": (
             suspect_items(scores, blurred, labels),
             ITEMS_EXPLAIN,
@@ -73,7 +82,7 @@ def _artefact_checks(
             checks.append(Check(name, np.nan, limit, True, nothing, "artefact"))
             continue
         pair, passed = " and ".join(map(cluster_name, suspect.pair)), suspect.index < limit
-        told = "The nearest to explaining a split is" if passed else f"{pair} are told apart by"
+        told = "No match; the best is" if passed else f"{pair} are told apart by"
         finding = f"{told} {suspect.cause} (Youden's index {suspect.index:.2f})."
         checks.append(Check(name, suspect.index, limit, passed, finding, "artefact"))
     return checks
@@ -145,15 +154,19 @@ def audit_clustering(
     sizes = np.bincount(found.labels)[1:]
     clusters = pd.DataFrame({"people": sizes}, index=range(1, count + 1))
     if count == 1:
-        finding = f"There is one cluster, of {sizes[0] / len(points):.0%} of the people."
+        finding = (
+            f"The method finds one cluster, which holds {sizes[0]:,} of {len(points):,} people, "
+            "so there are no groups to tell apart."
+        )
         return _conclude([Check("clusters", 1, 2, False, finding, "continuum")], clusters)
-    rows = rng.permutation(distinct_rows(points)[0])[:MOST_TO_CHECK]
+    sampled = rng.permutation(distinct_rows(points)[0])[:MOST_TO_CHECK]
+    one_of_each = np.unique(found.labels, return_index=True)[1]
+    rows = np.r_[sampled, np.setdiff1d(one_of_each, sampled)]
     blurred, labels, who = blur(points[rows], steps, rng), found.labels[rows], people[rows]
     checks = _artefact_checks(battery.scores.iloc[who], battery.batches.iloc[who], blurred, labels)
-    depths = valley_depths(blurred, labels, count)
-    clusters["valley"] = (depths + np.eye(count)).min(axis=1)
+    clusters["valley"] = (valley_depths(blurred, labels, count) + np.eye(count)).min(axis=1)
     null = null_depths(blurred, labels, seed, workers)
-    checks.append(_valley_check(float(unavoidable_depths(depths).max()), null))
+    checks.append(_valley_check(clustering_depth(blurred, labels), null))
     checks.append(_severity_check(severity_index(blurred, labels, battery.impaired[who])))
     if all(check.passed for check in checks):
         jaccards = cluster_stability(clustering, found, points, steps, seed, workers)

@@ -166,8 +166,8 @@ def _hand_markers(raster: Raster, mask: Mask, markers: Floats) -> Labels:
         x, y = raster.pixels(place)
         if not mask[x, y]:
             raise InputError(f"{named} is on an empty part of the map. Move it into an island.")
-        if seeds[max(x - 1, 0) : x + 2, max(y - 1, 0) : y + 2].any():
-            raise InputError(f"{named} touches an earlier one. Move it, or raise `raster`.")
+        if seeds[max(x - 2, 0) : x + 3, max(y - 2, 0) : y + 3].any():
+            raise InputError(f"{named} is too near an earlier one. Move it, or raise `raster`.")
         seeds[x, y] = number
     return seeds
 
@@ -235,9 +235,8 @@ def segment(
     if markers is None:
         return _grow(grid, whole, mask, _automatic_markers(grid.density, mask, regions))
     seeds = _hand_markers(grid, mask, check_markers(markers))
-    owner = watershed(-grid.density, seeds, mask=mask, connectivity=2)
-    for number in range(1, seeds.max() + 1):  # a marker keeps the pixels around it
-        x, y = np.argwhere(seeds == number)[0]
-        around = np.s_[max(x - 1, 0) : x + 2, max(y - 1, 0) : y + 2]
-        owner[around] = np.minimum(owner[around], number)
-    return _grow(grid, whole, _cut(mask, owner), seeds)
+    owner = watershed(np.zeros(mask.shape), seeds, mask=mask, connectivity=2)
+    grown = _grow(grid, whole, _cut(mask, owner), seeds)
+    if len(empty := np.setdiff1d(grown.markers["cluster"], grown.labels(places))):
+        raise InputError(f"Marker {empty[0]} reaches nobody. Move it further into an island.")
+    return grown

@@ -36,9 +36,12 @@ def _rerun(
     clustering: Clustering, found: Partition, points: Floats, steps: Floats, rows: Labels, seed: int
 ) -> Labels:
     "The clusters of `rows`, found afresh."
-    if found.places is None:
-        same_number = replace(clustering, clusters=int(found.labels.max()))
+    if found.criterion is not None:
+        same_number = replace(
+            clustering, clusters=int(found.criterion.query("chosen")["clusters"].item())
+        )
         return same_number.run(points[rows], steps, seed, workers=1).labels
+    assert found.places is not None
     perplexity = max(min(clustering.perplexity or PERPLEXITY, (len(rows) - 1) // 3), 2)
     places = embed(points[rows], seed, perplexity, workers=1)
     if clustering.markers is not None:
