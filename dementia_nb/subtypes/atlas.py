@@ -68,15 +68,14 @@ def _fit_region(variables: Floats, raw: Floats, steps: Floats, smallest: int) ->
     frame, patch = pd.DataFrame(variables), cut_patches(variables[:, -2:], smallest)
     counts, by_patch = frame.count(), frame.groupby(patch)
     overall = frame.mean().where(counts >= FEWEST_TO_AVERAGE, 0)
-    means = by_patch.mean().where(by_patch.count() >= FEWEST_TO_AVERAGE).fillna(overall).to_numpy()
+    means = np.where(by_patch.count() >= FEWEST_TO_AVERAGE, by_patch.mean(), overall)
     residuals = np.nan_to_num(variables - means[patch])
     people, width = residuals.shape
     products, freedom = residuals.T @ residuals, people - len(means)
     variances = products.diagonal() / freedom * people / counts.clip(lower=1).to_numpy()
     variances = np.where(counts >= FEWEST_TO_AVERAGE, variances, 1)
 
-    recorded = pd.DataFrame(raw)
-    unusual = (recorded.notna() & recorded.ne(recorded.median())).sum().to_numpy()
+    unusual = (np.abs(raw - pd.DataFrame(raw).median().to_numpy()) > 0).sum(axis=0)
     common = np.r_[unusual >= FEWEST_TO_AVERAGE, True, True] & (people >= 2 * width)
     # Dividing by more than the degrees of freedom shrinks correlations where people are few.
     covariance = products / (freedom + width) * np.outer(common, common)

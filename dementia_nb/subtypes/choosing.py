@@ -46,8 +46,11 @@ class Contrast:
     def discriminant(self, columns: Sequence[int]) -> tuple[Floats, float]:
         "The weights of these scores, and their effective number."
         ridge = LEAST_RIDGE + len(columns) * self.noise
-        inverse = np.linalg.inv(self.covariance[columns][:, columns] + ridge * np.eye(len(columns)))
-        return inverse @ self.gap[columns], len(columns) - ridge * inverse.trace()
+        rows = np.asarray(columns, dtype=np.intp)
+        covariance = self.covariance.take(rows, 0).take(rows, 1)
+        covariance.flat[:: len(rows) + 1] += ridge
+        inverse = np.linalg.inv(covariance)
+        return inverse @ self.gap[rows], len(rows) - ridge * inverse.trace()
 
     def merit(self, columns: Sequence[int]) -> float:
         "The squared distance between the groups that these scores should achieve in new people."

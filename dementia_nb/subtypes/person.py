@@ -50,7 +50,9 @@ def _draw_profile(axes: Any, portrait: Portrait, profile: pd.Series) -> None:
     axes.axvline(0, c="k", lw=0.5)
     for (group, means), colour in zip(portrait.profiles.items(), (NORMAL, IMPAIRED), strict=True):
         typical = pd.Series(means, dtype=float).reindex(shown.index)
-        axes.scatter(typical, rows, color=colour, label=f"mean of {group}")
+        axes.scatter(
+            typical, rows, 330, colour, marker="|", linewidths=2.5, label=f"mean of {group}"
+        )
     axes.scatter(shown, rows, label="this person", **STAR)
     axes.set_yticks(rows, shown.index)
     axes.margins(0.1)
@@ -79,12 +81,13 @@ def plot_placement(model: SubtypeModel, person: Any, **options: Any) -> Any:
     portrait = model.portraits[placed["cluster"]]
     if placed["cluster"]:
         name = "" if portrait.name == cluster else f" ({portrait.name})"
+        sure = f"{placed['confidence']:.0%}" if placed["confidence"] < 0.99 else "over 99%"
         route = textwrap.shorten(placed["route"] or "none found", 60)
-        title = f"{cluster}{name}, confidence {placed['confidence']:.0%}. Likely route: {route}."
-    figure, axes = panels(1, 3, size=(8.4, 3.7), source=model.source)
+        title = f"{cluster}{name}, confidence {sure}. Likely route: {route}."
+    figure, axes = panels(1, 3, size=(8.4, 3.8), source=model.source)
     _draw_map(axes[0], model, placed)
     _draw_profile(axes[1], portrait, profile)
     _draw_gradient(axes[2], portrait, placed["gradient"])
     figure.suptitle(f"{title}\nThe audit's verdict: {model.verdict}. Not a diagnosis.", size=10)
-    figure.legend(loc="outside lower left", ncols=3)
+    figure.legend(loc="outside lower left", ncols=3, markerscale=0.7)
     return figure

@@ -138,6 +138,7 @@ class ShortBattery(Summarised):
 
     def recommend(self, cluster: int = 0) -> list[str]:
         "A cluster's tests; everyone's for 0, or for a cluster too small to have its own."
+        check_number("cluster", cluster, 0, whole=True)
         return list(self.tests.get(cluster, self.tests[0]))
 
     def finding(self) -> str:
@@ -154,6 +155,10 @@ class ShortBattery(Summarised):
             return f"{text} There are not two clusters to personalise it for."
         gain, low, high = self.personalising.iloc[-1][["gain", "low", "high"]]
         outcome = "beats" if low > 0 else "is worse than" if high < 0 else "does not clearly beat"
+        if (low > 0 or high < 0) and abs(gain) < 0.01:
+            outcome = "narrowly beats" if gain > 0 else "is narrowly worse than"
+        if low == high == 0:
+            return f"{text} Personalising changes nothing: every cluster gets the same tests."
         return (
             f"{text} Among people whose cluster is known, choosing tests for each cluster "
             f"{outcome} one set for all (AUC {gain:+.3f}, {low:+.3f} to {high:+.3f})."
@@ -211,13 +216,15 @@ def _checked_labels(labels: ArrayLike | None, people: int) -> Labels:
 # %% ../../nbs/03_subtypes/32_short_battery.ipynb #d39a5f32
 def shorten_battery(
     battery: Battery,
-    labels: ArrayLike | None = None,  # each person's cluster, as from `find_subtypes`
+    labels: ArrayLike | None = None,  # each person's cluster, such as `subtypes.labels`
     *,
     budget: float | None = None,  # minutes; a third of the full battery's by default
     minutes: Mapping[str, float] | None = None,  # by test, in place of the dictionary's
     seed: int = 0,
 ) -> ShortBattery:
     "Choose whole tests within a budget, for everyone and each cluster, and cross-validate that."
+    if not isinstance(battery, Battery):
+        raise InputError("`battery` must be a Battery, such as `subtypes.battery`.")
     check_number("seed", seed, 0, whole=True)
     timetable, impaired = make_timetable(battery, minutes), battery.impaired
     budget, full = timetable.allowance(budget), timetable.time(timetable.minutes)
@@ -279,7 +286,7 @@ def plot_short_battery(short: ShortBattery) -> Any:
             if kind == SHORT:
                 axes.fill_between(part["budget"], part["low"], part["high"], alpha=0.15, lw=0)
         axes.axhline(curves["AUC"][curves["battery"] == FULL].item(), c="k", lw=0.5)
-        axes.axvline(min(short.budget, short.full_minutes), c="k", lw=0.7, ls=":", label="budget")
+        axes.axvline(short.budget, c="k", lw=0.7, ls=":", label="budget")
         axes.set(title=group, xlabel="Minutes", ylabel="Held-out AUC", xlim=(0, None))
     for axes in grid.flat[len(groups) :]:
         axes.remove()

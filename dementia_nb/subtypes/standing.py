@@ -27,20 +27,39 @@ class Norms:
     scaling: Scaling
     domains: list[str]
     signs: list[int]
+    variances: list[float]  # of the z-scores; under 1 for an item that few fail
+    loadings: list[float]  # two scores of a domain covary by the product of theirs
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "Norms":
         "The inverse of `dataclasses.asdict`."
-        return cls(Scaling.from_dict(saved["scaling"]), saved["domains"], saved["signs"])
+        return cls(**{**saved, "scaling": Scaling.from_dict(saved["scaling"])})
 
     def profile(self, scores: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
         "People by domains; NaN where a person has no score of a domain."
-        signed = pd.DataFrame(self.scaling.apply(scores, people) * self.signs)
-        domains = pd.Series(self.domains)
-        means = {name: signed.loc[:, domains == name].mean(axis=1) for name in domains.unique()}
-        return pd.DataFrame(means)
+        signed, names = (
+            self.scaling.apply(scores, people) * self.signs,
+            list(dict.fromkeys(self.domains)),
+        )
+        known, belongs = ~np.isnan(signed), np.array(self.domains)[:, None] == names
+        loadings = np.array(self.loadings)
+        variance = (
+            known * (self.variances - loadings**2) @ belongs + (known * loadings @ belongs) ** 2
+        )
+        spread = np.sqrt(np.where(variance > 0, variance, np.nan))
+        return pd.DataFrame(np.nan_to_num(signed) @ belongs / spread, columns=names)
 
 
+def _loadings(covariance: Floats, domains: list[str]) -> Floats:
+    "In proportion to each score's covariance with the rest of its domain, whose total they keep."
+    together = np.equal.outer(domains, domains) & ~np.eye(len(domains), dtype=bool)
+    shared = np.maximum((covariance * together).sum(axis=1), 0)
+    total, implied = ((m * together).sum(axis=1) for m in (covariance, np.outer(shared, shared)))
+    sums = pd.DataFrame({"total": total, "implied": implied}).groupby(domains).transform("sum")
+    ratio = (sums["total"].clip(lower=0) / sums["implied"]).where(sums["implied"] > 0, 0)
+    return np.asarray(shared * np.sqrt(ratio))
+
+# %% ../../nbs/03_subtypes/34_standing.ipynb #ef25c89e
 def fit_norms(battery: Battery, covariates: list[str]) -> Norms:
     "Norms for the scores that enough normal people have."
     normal = battery.keep_people(~battery.impaired, "Impaired")
@@ -49,7 +68,7 @@ def fit_norms(battery: Battery, covariates: list[str]) -> Norms:
     domain, higher = facts["domain"], facts["higher_is_better"]
     if domain.isna().all():
         domain = facts.index.to_series()
-    if higher.isna().all():
+    if higher[domain.notna()].isna().all():
         higher = normal.scores.mean() >= battery.scores.mean()
     counts = normal.scores[normal.people[covariates].notna().all(axis=1)].count()
     fewest = FEWEST_FOR_NORMS if covariates else FEWEST_PER_GROUP
@@ -60,7 +79,13 @@ def fit_norms(battery: Battery, covariates: list[str]) -> Norms:
             f"{battery.groups[0]} group have."
         )
     signs = [1 if higher[name] else -1 for name in names]
-    return Norms(fit_scaling(normal.keep_features(names), covariates), list(domain[names]), signs)
+    scaling, domains = fit_scaling(normal.keep_features(names), covariates), list(domain[names])
+    signed = pd.DataFrame(scaling.apply(normal.scores, normal.people) * signs)
+    covariance = signed.cov().fillna(0).to_numpy()
+    variances = np.maximum(covariance.diagonal(), 0.01)
+    return Norms(
+        scaling, domains, signs, variances.tolist(), _loadings(covariance, domains).tolist()
+    )
 
 # %% ../../nbs/03_subtypes/34_standing.ipynb #b1b05998
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,8 @@
 __all__ = ['Result', 'select_and_validate', 'cluster_and_audit', 'or_why_not', 'parse_minutes', 'confirm_clusters',
            'typical_person', 'participant_table', 'study_measures']
 
-# %% ../../nbs/03_subtypes/37_steps.ipynb #0bb23f55
+# %% ../../nbs/03_subtypes/37_steps.ipynb #cc8b8dcd
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -21,7 +22,7 @@ from .choosing import FEWEST_PER_GROUP
 from .discovery import Subtypes, find_subtypes
 from .effects import ALPHA, cluster_name
 from .ensemble import Split
-from .model import SubtypeModel
+from .model import SubtypeModel, as_table
 from .selection import Selection, select_features
 from .short_battery import ShortBattery
 from .timetable import check_minutes
@@ -55,11 +56,14 @@ def or_why_not(step: Callable[..., Result], *args: Any, **options: Any) -> Resul
 
 
 def parse_minutes(pairs: Sequence[Any]) -> dict[str, Any] | None:
-    "Minutes by test, from a parameter such as `MoCA=12,Trail Making=8`."
+    "Minutes by test, from a parameter such as `MoCA:12,Trail Making:8`."
     try:
-        minutes = {t.strip(): float(m) for t, m in (str(pair).rsplit("=", 1) for pair in pairs)}
+        minutes = {
+            t.strip(): float(m)
+            for t, m in (re.split("[:=](?=[^:=]*$)", str(each)) for each in pairs)
+        }
     except ValueError:
-        raise InputError(f"Write `minutes` as MoCA=12,MINT=6, not as {pairs!r}.") from None
+        raise InputError(f"Write `minutes` as MoCA:12,MINT:6, not as {pairs!r}.") from None
     check_minutes(minutes)
     return minutes or None
 
@@ -83,10 +87,10 @@ def typical_person(subtypes: Subtypes) -> dict[str, Any]:
     battery, labels = subtypes.battery, subtypes.labels
     commonest = np.bincount(labels[battery.impaired], minlength=2)[1:].argmax() + 1
     rows = battery.impaired & (labels == commonest)
-    known = pd.concat([battery.people[["age", "education"]], battery.scores], axis=1)[rows]
+    known = as_table(battery).drop(columns=["subject", "sex"], errors="ignore")[rows]
     means = known.loc[:, known.count() >= FEWEST_PER_GROUP].mean().to_dict()
     sex = {"sex": battery.people["sex"][rows].mode().get(0)}
-    return dict(means | sex) if means.keys() & set(subtypes.features) else {}
+    return dict(sex | means) if means.keys() & set(subtypes.features) else {}
 
 
 def participant_table(subtypes: Subtypes, model: SubtypeModel | str) -> pd.DataFrame:

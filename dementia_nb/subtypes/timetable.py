@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['Tests', 'MOST_TESTS', 'Timetable', 'exact_composites', 'check_minutes', 'has_minutes', 'make_timetable']
 
-# %% ../../nbs/03_subtypes/30_timetable.ipynb #9afe72d0
+# %% ../../nbs/03_subtypes/30_timetable.ipynb #639637da
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
+from math import fsum
 
 import numpy as np
 import pandas as pd
@@ -30,11 +32,11 @@ class Timetable:
 
     def time(self, tests: Iterable[str]) -> float:
         "The minutes that `tests` take together."
-        return round(sum(sorted(self.minutes[test] for test in tests)), 6)
+        return round(fsum(map(self.minutes.__getitem__, tests)), 6)
 
     def scores(self, tests: Iterable[str]) -> list[int]:
         "The columns that `tests` yield."
-        return sorted(column for test in tests for column in self.columns[test])
+        return sorted(chain.from_iterable(map(self.columns.__getitem__, tests)))
 
     def giving(self, columns: Iterable[int]) -> Tests:
         "The tests that must be given to obtain these columns."
@@ -64,7 +66,7 @@ class Timetable:
             raise InputError(
                 f"`budget` is {budget:g} minutes; the shortest test takes {shortest:g}."
             )
-        return float(budget)
+        return min(float(budget), self.time(self.minutes))
 
 # %% ../../nbs/03_subtypes/30_timetable.ipynb #8d9b1a47
 def exact_composites(scores: pd.DataFrame, test: pd.Series) -> list[str]:
