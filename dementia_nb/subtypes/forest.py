@@ -183,8 +183,8 @@ class Trees:
 class Forest(Wrapper):
     "The random forest."
 
-    trees, semifinalists, finalists, appeals = 100, 12, 4, 3
-    method = f"our own {trees}-tree forest; candidates raced on out-of-bag votes"
+    trees, semifinalists, finalists, appeals = 100, 12, 1, 15
+    method = f"own {trees}-tree forest; search raced on out-of-bag votes"
 
     def __init__(self, folds: Folds, seed: int = 0) -> None:
         super().__init__(folds, seed)

@@ -64,7 +64,7 @@ class Wrapper(ABC):
                 break
             chosen.append(int(candidates[scores.argmax()]))
             path.append(best)
-        return Search(chosen, path, self.method)
+        return Search(chosen, path, f"{self.folds.count}-fold, {self.method}")
 
 
 def best_of(merit: Floats, count: int) -> Indices:

@@ -39,7 +39,7 @@ class Gaussian(Wrapper):
     "A classifier that compares two normal densities."
 
     name: str
-    method = "exact: equal to scikit-learn's for every candidate"
+    method = "exact: scikit-learn's choices and accuracy"
 
     def __init__(self, folds: Folds, seed: int = 0) -> None:
         super().__init__(folds, seed)

@@ -47,7 +47,7 @@ class KernelMachine(Wrapper):
     "Stands in for the support vector machine with a radial kernel."
 
     coarse_centres, centres, finalists, appeals = 48, 128, 3, 2
-    method = f"least-squares stand-in on {centres} kernel centres, for a shortlist of candidates"
+    method = f"least-squares stand-in on {centres} kernel centres; shortlisted search"
 
     def __init__(self, folds: Folds, seed: int = 0) -> None:
         super().__init__(folds, seed)

@@ -65,7 +65,7 @@ class LinearSvmFold:
 class LinearSvm(Wrapper):
     "The support vector machine with a linear kernel."
 
-    method = "LinearSVC's loss minimised by Newton's method, for a shortlist of candidates"
+    method = "LinearSVC's loss by Newton's method; shortlisted search"
     finalists = 5
 
     def score(self, chosen: list[int], candidates: Indices) -> Floats:

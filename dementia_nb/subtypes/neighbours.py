@@ -52,7 +52,7 @@ class Neighbours(Wrapper):
     "The five-nearest-neighbours classifier."
 
     pool, block = 256, 64
-    method = f"neighbours sought among about {pool} who are nearest on the earlier features"
+    method = f"own kNN: pools of about {pool} near people, ties at random"
 
     def radii(self, distances: Floats) -> Floats:
         "For each row of distances to shuffled people, one that about `pool` of them lie within."
