@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ONLY_SEVERITY', 'MOST_TO_CHECK', 'Check', 'Audit', 'audit_clustering']
 
-# %% ../../nbs/03_subtypes/20_audit.ipynb #8a4d172b
+# %% ../../nbs/03_subtypes/20_audit.ipynb #f3a315b1
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +27,13 @@ from .effects import cluster_name
 from .embedding import distinct_rows
 from .scaling import Floats, Labels
 from .stability import STABLE, cluster_stability
-from .valleys import SHALLOWEST, blur, clustering_depth, valley_depths
+from dementia_nb.subtypes.valleys import (
+    FEWEST_TO_MEASURE,
+    SHALLOWEST,
+    blur,
+    clustering_depth,
+    valley_depths,
+)
 
 # %% ../../nbs/03_subtypes/20_audit.ipynb #e9a1a2d0
 @dataclass(frozen=True)
@@ -121,7 +127,21 @@ def _stability_check(kind: str, jaccard: pd.Series) -> Check:
     finding = f"{told} {change[kind]} (lowest mean Jaccard index {least:.2f})."
     return Check(kind, least, STABLE, least >= STABLE, finding, "unstable")
 
-# %% ../../nbs/03_subtypes/20_audit.ipynb #22a46dc3
+# %% ../../nbs/03_subtypes/20_audit.ipynb #3ed03962
+def _slices_check(depths: Floats, labels: Labels) -> Check:
+    "Whether any two sizeable clusters run into each other with no dip at all."
+    large = np.bincount(labels)[1:] >= FEWEST_TO_MEASURE
+    least = np.where(np.outer(large, large), depths + np.eye(len(depths)), 1).min(axis=1)
+    slices = ", ".join(cluster_name(k + 1) for k in np.flatnonzero(least == 0).tolist())
+    finding = (
+        f"Some clusters are distinct, but {slices} are slices that run into a neighbour with no "
+        "valley between. Ask for fewer `clusters`, or set fewer `markers`."
+        if slices
+        else "No cluster is a slice of another."
+    )
+    return Check("slices", float(least.min()), 0, not slices, finding, "continuum")
+
+
 def _conclude(checks: list[Check], clusters: pd.DataFrame) -> Audit:
     evidence = pd.DataFrame(checks).drop(columns="verdict")
     table = clusters.rename(index=cluster_name).reset_index(names="cluster")
@@ -131,8 +151,6 @@ def _conclude(checks: list[Check], clusters: pd.DataFrame) -> Audit:
         f"The {len(table)} clusters are more distinct than a single population's, they come back "
         "on reruns, and no declared batch, missing score or near-binary item explains them."
     )
-    if len(joined := table.loc[table["valley"] < SHALLOWEST, "cluster"]):
-        reason += f" But {' and '.join(joined)} each merge into another without a valley."
     return Audit("subtypes", reason, evidence, table)
 
 # %% ../../nbs/03_subtypes/20_audit.ipynb #18a2bdec
@@ -164,12 +182,14 @@ def audit_clustering(
     rows = np.r_[sampled, np.setdiff1d(one_of_each, sampled)]
     blurred, labels, who = blur(points[rows], steps, rng), found.labels[rows], people[rows]
     checks = _artefact_checks(battery.scores.iloc[who], battery.batches.iloc[who], blurred, labels)
-    clusters["valley"] = (valley_depths(blurred, labels, count) + np.eye(count)).min(axis=1)
+    depths = valley_depths(blurred, labels, count)
+    clusters["valley"] = (depths + np.eye(count)).min(axis=1)
     null = null_depths(blurred, labels, seed, workers)
     checks.append(_valley_check(clustering_depth(blurred, labels), null))
     checks.append(_severity_check(severity_index(blurred, labels, battery.impaired[who])))
     if all(check.passed for check in checks):
         jaccards = cluster_stability(clustering, found, points, steps, seed, workers)
         checks += [_stability_check(kind, jaccards[kind]) for kind in jaccards]
+        checks.append(_slices_check(depths, labels))
         clusters = clusters.join(jaccards.add_prefix("Jaccard, "))
     return _conclude(checks, clusters)

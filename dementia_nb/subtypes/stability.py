@@ -80,7 +80,7 @@ def cluster_stability(
     rng, first = np.random.default_rng([seed, 1]), distinct_rows(points)[0]
     inputs, clusters = (clustering, found, points, steps), int(found.labels.max())
     trials: list[tuple[str, Labels, Callable[[], Labels]]] = []
-    for kind, share in [("resampling", 0.8)] * RESAMPLES + [("seeds", 1)] * RESEEDS:
+    for kind, share in [("resampling", 0.632)] * RESAMPLES + [("seeds", 1)] * RESEEDS:
         rows = first[sample_rows(len(first), min(int(share * len(first)), MOST_TO_RERUN), rng)]
         trials.append((kind, rows, partial(_rerun, *inputs, rows, int(rng.integers(2**32)))))
     if found.segmentation is not None:
