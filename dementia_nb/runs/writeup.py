@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cohort', 'PRINT_DPI', 'MEASURE_COLUMNS', 'Writeup']
 
-# %% ../../nbs/04_runs/05_writeup.ipynb #c23c774f
+# %% ../../nbs/04_runs/05_writeup.ipynb #519ac6a3
 import json
 import shutil
 from base64 import b64encode
@@ -21,10 +21,12 @@ import pandas as pd
 from IPython.display import display
 
 from ..cohorts.provenance import Flow, Source
+from ..cohorts.sources import source_parameters
 from ..common.display import table_html, table_text, without_maths
 from ..common.errors import InputError, check_choice
 from ..common.theme import SCREEN_DPI, render
 from dementia_nb.runs.parameters import (
+    STUDIES,
     assignments,
     default_parameters,
     resolve_parameters,
@@ -107,8 +109,9 @@ class Writeup:
         namespace.update(parameters)
         return cls(study, parameters)
 
-    def cohort(self, cohort: Cohort) -> Cohort:
-        "Note the source and hash of a `Visits` or `Battery`, and return it."
+    def cohort(self, read: Callable[..., Cohort], **simulation: Any) -> Cohort:
+        "The `Visits` or `Battery` that `read` makes of the parameters. Notes its source and hash."
+        cohort = once(read, source_parameters(self.parameters, STUDIES[self.study]), **simulation)
         self.source, self.data_hash = vars(cohort)["source"], cohort_hash(cohort)
         return cohort
 
@@ -129,16 +132,18 @@ class Writeup:
         caption: str,
         section: str = "results",
         source: object = None,  # where the numbers come from, if not from this run's cohort
+        shown: pd.DataFrame | None = None,  # a layout for reading; the CSV keeps the tidy table
     ) -> None:
         "A table, written as CSV and LaTeX."
         source = source or self.source
         caption = f"{caption} Data: {source}."
-        html = table_html(table)
-        self._add("table", section, name, caption, html=html, rows=len(table))
+        shown = table if shown is None else shown
+        html = table_html(shown)
+        self._add("table", section, name, caption, html=html, rows=len(shown))
         if self.out is not None:
             self._files[f"{name}.csv"] = table_csv(table.assign(data=str(source))).encode()
-            self._files[f"latex/{name}.tex"] = once(table_latex, table, caption).encode()
-        _show(f"{caption}\n{table_text(table)}", f"<p><em>{escape(caption)}</em></p>{html}")
+            self._files[f"latex/{name}.tex"] = once(table_latex, shown, caption).encode()
+        _show(f"{caption}\n{table_text(shown)}", f"<p><em>{escape(caption)}</em></p>{html}")
 
     def figure(
         self,

@@ -1,1 +1,0 @@
-"""Lets the study notebook ship with the package."""
