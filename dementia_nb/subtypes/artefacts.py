@@ -6,7 +6,7 @@
 __all__ = ['BATCH_EXPLAINS', 'ABSENCE_EXPLAINS', 'ITEMS_EXPLAIN', 'explained', 'Suspect', 'suspect_batch', 'suspect_missing',
            'suspect_items']
 
-# %% ../../nbs/03_subtypes/17_artefacts.ipynb #43beb98f
+# %% ../../nbs/03_subtypes/17_artefacts.ipynb #2f7ead85
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ONLY_SEVERITY', 'MOST_TO_CHECK', 'Check', 'Audit', 'audit_clustering']
 
-# %% ../../nbs/03_subtypes/20_audit.ipynb #f3a315b1
+# %% ../../nbs/03_subtypes/20_audit.ipynb #fa0dcd77
 from dataclasses import dataclass
 
 import numpy as np

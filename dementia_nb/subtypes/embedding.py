@@ -141,7 +141,7 @@ def _optimise(
     affinities = PerplexityBasedNN(knn_index=index, perplexity=perplexity)
     embedding = TSNEEmbedding(_start(points, rng), affinities, negative_gradient_method=_gradient)
     step = partial(embedding.optimize, 25, inplace=True)
-    expanding = {"learning_rate": 2 * len(points), "momentum": 0.9}
+    expanding = {"learning_rate": 2 * len(points), "momentum": 0.9} if len(points) > 2500 else {}
     for exaggeration in progress(SCHEDULE, "Drawing the map"):
         step(exaggeration=exaggeration, **(expanding if exaggeration == 1 else {}))
     return np.array(embedding)
