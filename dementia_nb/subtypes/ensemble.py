@@ -7,7 +7,7 @@ __all__ = ['WRAPPERS', 'UNION', 'SEARCH_LIMITS', 'BATCHES', 'SPLITS', 'TRAINING_
            'Ensemble', 'name_features', 'union_of', 'Split', 'select_without', 'call_held_out',
            'accuracy_with_interval', 'count_choices']
 
-# %% ../../nbs/03_subtypes/08_ensemble.ipynb #db5fe0ed
+# %% ../../nbs/03_subtypes/08_ensemble.ipynb #c88c7c01
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ from dementia_nb.subtypes.folds import (
     Indices,
     balanced_accuracy,
     deal_folds,
+    mixed,
     sample_people,
 )
 from dementia_nb.subtypes.forward import (
@@ -186,7 +187,7 @@ def call_held_out(
 
     def call(task: tuple[str, Split, Any]) -> None:
         name, split, estimator = task
-        given, train = ensemble.classifiers[name], order[~split.held_out[order]]
+        given, train = ensemble.classifiers[name], mixed(order[~split.held_out[order]])
         if isinstance(given, str) and len(train) > TRAINING_LIMITS.get(given, len(train)):
             rng = np.random.default_rng(ensemble.seed)
             train = train[sample_people(battery.impaired[train], TRAINING_LIMITS[given], rng)]

@@ -6,7 +6,7 @@
 __all__ = ['NEIGHBOURS', 'QDA_SHRINKAGE', 'Search', 'Wrapper', 'best_of', 'votes_needed', 'paper_classifier', 'with_preparation',
            'fit_and_call', 'Exhaustive']
 
-# %% ../../nbs/03_subtypes/02_forward.ipynb #2c930269
+# %% ../../nbs/03_subtypes/02_forward.ipynb #9fb4ee8c
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from math import ceil, inf
@@ -17,7 +17,7 @@ import numpy as np
 from ..common.display import progress
 from ..common.errors import InputError
 from ..common.workers import map_in_threads
-from .folds import Flags, Floats, Folds, Indices
+from .folds import Flags, Floats, Folds, Indices, mixed
 
 # %% ../../nbs/03_subtypes/02_forward.ipynb #40c2340a
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class Exhaustive(Wrapper):
                 fit_and_call(
                     self.pipeline, scores[:, train], folds.impaired[train], scores[:, test]
                 )
-                for train, test in zip(folds.train, folds.test, strict=True)
+                for train, test in zip(map(mixed, folds.train), folds.test, strict=True)
             ]
         except (ValueError, IndexError, TypeError) as error:
             self.complaint = str(error)

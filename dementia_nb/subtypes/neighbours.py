@@ -51,8 +51,9 @@ def count_votes(
 class Neighbours(Wrapper):
     "The five-nearest-neighbours classifier."
 
-    pool, block = 256, 64
-    method = f"own kNN: pools of about {pool} near people, ties at random"
+    pool, block, appeals = 256, 64, 100
+    polled: list[int] | None = None  # the chosen features for which `results` holds
+    method = f"own kNN: pools of about {pool} near people, ties at random; ranked by votes"
 
     def radii(self, distances: Floats) -> Floats:
         "For each row of distances to shuffled people, one that about `pool` of them lie within."
@@ -61,8 +62,8 @@ class Neighbours(Wrapper):
         rank = self.pool // 8
         return np.partition(distances[:, : distances.shape[1] // 8 + 1], rank)[:, rank].copy()
 
-    def calls(self, fold: int, chosen: list[int], candidates: Indices) -> Flags:
-        "For each candidate, whom their neighbours call impaired in one test fold."
+    def votes(self, fold: int, chosen: list[int], candidates: Indices) -> NDArray[np.int32]:
+        "For each candidate and person in one test fold, how many neighbours are impaired."
         folds, train, test = (
             self.folds,
             self.rng.permutation(self.folds.train[fold]),
@@ -80,8 +81,19 @@ class Neighbours(Wrapper):
             votes.append(
                 count_votes(distances, self.radii(distances), starts, self.pool, new[block], *known)
             )
-        return np.vstack(votes).T[: len(candidates)] >= votes_needed(folds.impaired)
+        return np.vstack(votes).T[: len(candidates)]
+
+    def poll(self, chosen: list[int], candidates: Indices) -> Floats:
+        "Each feature's accuracy, and under it the gap between the two groups' mean votes."
+        folds, results = self.folds, np.zeros((2, self.folds.features))
+        votes = [self.votes(fold, chosen, candidates) for fold in range(folds.count)]
+        results[0, candidates] = folds.accuracy([v >= votes_needed(folds.impaired) for v in votes])
+        pooled, impaired = np.hstack(votes), folds.impaired[np.concatenate(folds.test)]
+        results[1, candidates] = pooled[:, impaired].mean(1) - pooled[:, ~impaired].mean(1)
+        return results
 
     def score(self, chosen: list[int], candidates: Indices) -> Floats:
-        calls = [self.calls(fold, chosen, candidates) for fold in range(self.folds.count)]
-        return self.folds.accuracy(calls)
+        if self.polled != chosen:
+            self.polled, self.results = list(chosen), self.poll(chosen, candidates)
+        accuracies, gaps = self.results[:, candidates]
+        return np.where(np.arange(len(candidates)) == gaps.argmax(), accuracies, -np.inf)

@@ -6,7 +6,7 @@
 __all__ = ['SMALLEST_GROUP', 'MOST_FEATURES', 'Validation', 'Selection', 'validate_selection', 'check_selectable',
            'select_features', 'plot_search', 'plot_validation']
 
-# %% ../../nbs/03_subtypes/09_selection.ipynb #e4bb96bc
+# %% ../../nbs/03_subtypes/09_selection.ipynb #f744a865
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -33,7 +33,7 @@ from dementia_nb.subtypes.ensemble import (
     select_without,
     union_of,
 )
-from .folds import Indices, content_order
+from .folds import Indices, content_order, mixed
 from .forward import Search
 
 # %% ../../nbs/03_subtypes/09_selection.ipynb #1ec46519
@@ -108,7 +108,7 @@ class Selection(Summarised):
     def folds(self) -> list[tuple[Indices, Indices]]:
         "The training and test rows of each fold, as scikit-learn's `cv` takes them."
         fold = self.ensemble.deal(self.battery.impaired[self.order])
-        return [(self.order[fold != each], self.order[fold == each]) for each in np.unique(fold)]
+        return [(mixed(self.order[fold != k]), self.order[fold == k]) for k in np.unique(fold)]
 
     def estimator(self, classifier: str) -> Any:
         "A classifier as an unfitted scikit-learn pipeline, with its imputer and scaler."

@@ -168,6 +168,14 @@ def test_noise_is_chance_on_held_out_people_but_not_in_the_search():
     assert "No classifier clearly beats chance" in repr(selection)
 
 
+def test_tied_neighbours_do_not_all_come_from_one_group():
+    impaired = np.arange(600) >= 300
+    item = np.random.default_rng(0).random((600, 1)) < np.where(impaired, 0.95, 0.05)[:, None]
+    selection = dnb.select_features(battery_of(item, impaired), classifiers="kNN")
+    assert selection.validation.table["held-out accuracy"].item() > 0.9
+    assert cross_validate(selection, "kNN") > 0.9
+
+
 def test_a_large_cohort_is_sampled_and_the_table_says_so(monkeypatch):
     monkeypatch.setitem(ensemble.SEARCH_LIMITS, "kNN", 200)
     monkeypatch.setitem(ensemble.TRAINING_LIMITS, "kNN", 200)
