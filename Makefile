@@ -19,7 +19,7 @@ all: .venv/.runtime
 	$(PIP) --editable .
 	touch $@
 
-.venv/.lab: .venv/.runtime
+.venv/.lab: .venv/.dev
 	$(PIP) --editable '.[lab]'
 	touch $@
 
