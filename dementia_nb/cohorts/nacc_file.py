@@ -4,15 +4,17 @@
 
 # %% auto #0
 __all__ = ['Bits', 'Bytes', 'REASONS', 'NOT_COLLECTED', 'REASON_OF_CODE', 'CUED', 'SIMULATED_PREFIX', 'CODED', 'TIME_COLUMNS',
-           'VISIT_COLUMNS', 'find_separators', 'nth_bits', 'cut_columns', 'cut_file', 'stream_csv', 'open_nacc',
-           'mask_score', 'read_coded', 'date_from_parts', 'read_times']
+           'VISIT_COLUMNS', 'find_separators', 'nth_bits', 'cut_columns', 'cut_file', 'cut_in_stretches', 'stream_csv',
+           'open_nacc', 'mask_score', 'read_coded', 'date_from_parts', 'read_times']
 
-# %% ../../nbs/01_cohorts/16_nacc_file.ipynb #a838a925
+# %% ../../nbs/01_cohorts/16_nacc_file.ipynb #a26d188d
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from io import SEEK_CUR, BufferedIOBase
+from io import SEEK_CUR, SEEK_END, BufferedIOBase, BufferedReader
+from itertools import pairwise
 from pathlib import Path
+from sys import maxsize
 
 import numpy as np
 import pandas as pd
@@ -25,6 +27,7 @@ from .provenance import Source
 from .scores import Floats, read_numbers
 from .tables import Table, Wanted, check_size
 from .timeline import OLDEST
+from ..common.workers import count_workers, map_in_threads
 
 # %% ../../nbs/01_cohorts/16_nacc_file.ipynb #d5068043
 Bits = NDArray[np.uint64]  # one for each byte of text
@@ -84,11 +87,11 @@ def cut_columns(text: Bytes, keep: NDArray[np.bool_]) -> tuple[bytes, int] | Non
 
 
 def cut_file(
-    file: BufferedIOBase, keep: NDArray[np.bool_], block_size: int = 1 << 21
+    file: BufferedIOBase, keep: NDArray[np.bool_], block_size: int = 1 << 21, end: int = maxsize
 ) -> bytes | None:
-    "The `keep` columns of the rest of a file; `None` unless every row has every column."
+    "The `keep` columns of a file from here to `end`; `None` unless every row has every column."
     block, parts, rows = np.empty(block_size + 64, np.uint8), [], 0
-    while size := file.readinto(block[:block_size].data):
+    while size := file.readinto(block[: min(block_size, end - file.tell())].data):
         block[size:] = 0
         if size < block_size:  # the last row may lack its line end, or have blank lines after it
             if not block[:size].tobytes().strip():
@@ -101,6 +104,23 @@ def cut_file(
         check_size(rows=rows)
         file.seek(cut[1] - size, SEEK_CUR)
     return b"".join(parts)
+
+# %% ../../nbs/01_cohorts/16_nacc_file.ipynb #96a95294
+def cut_in_stretches(file: BufferedReader, keep: NDArray[np.bool_], stretches: int) -> bytes | None:
+    "The same as `cut_file`, in parallel."
+
+    def next_line(position: int) -> int:
+        return file.seek(position) + len(file.readline())
+
+    def cut(stretch: tuple[int, int]) -> bytes | None:
+        with open(file.name, "rb") as own:
+            own.seek(stretch[0])
+            return cut_file(own, keep, end=stretch[1])
+
+    start, end = file.tell(), file.seek(0, SEEK_END)
+    inner = (next_line(start + (end - start) * k // stretches) for k in range(1, stretches))
+    parts = map_in_threads(cut, list(pairwise([start, *inner, end])), "Reading")
+    return cut((start, end)) if None in parts else b"".join(filter(None, parts))
 
 # %% ../../nbs/01_cohorts/16_nacc_file.ipynb #642d2d8d
 def stream_csv(path: Path, names: Sequence[str]) -> Table | None:
@@ -115,7 +135,8 @@ def stream_csv(path: Path, names: Sequence[str]) -> Table | None:
         if "NACCID" not in header:
             return None
         loaded = sorted({header.position(name) for name in names if name in header})
-        if text := cut_file(file, np.isin(range(len(header.names)), loaded)):
+        keep = np.isin(range(len(header.names)), loaded)
+        if text := cut_in_stretches(file, keep, count_workers()):
             kinds = {str(at): pa.dictionary(pa.int32(), pa.string()) for at in loaded}
             cells = csv.read_csv(
                 pa.py_buffer(text),

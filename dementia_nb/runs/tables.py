@@ -24,8 +24,11 @@ def _as_text(cell: Any) -> Any:
 
 
 def table_csv(table: pd.DataFrame) -> str:
-    "A table as CSV, with every digit and no live formula."
+    "A table as CSV, with no live formula."
     flat = with_index_as_columns(table)
+    # Digits past the tenth depend on how many threads shared a sum. Identifiers keep all theirs.
+    for name in flat.select_dtypes("float").columns.difference(["subject"]):
+        flat[name] = flat[name].map(lambda value: float(f"{value:.10g}"), na_action="ignore")
     for name in flat.select_dtypes(exclude=["number", "bool"]):
         flat[name] = flat[name].astype(object).map(_as_text)
     return str(flat.rename(columns=_as_text).to_csv(index=False, lineterminator="\n"))
