@@ -28,3 +28,5 @@ from .subtypes.person import plot_placement as plot_placement
 from .subtypes.selection import select_features as select_features
 from .subtypes.short_battery import plot_short_battery as plot_short_battery
 from .subtypes.short_battery import shorten_battery as shorten_battery
+
+__version__: str
