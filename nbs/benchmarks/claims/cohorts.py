@@ -49,7 +49,7 @@ def cohort_frame(
     lost = np.where(female, *decline)[person] * (1 - (onset[person] - time) / 8).clip(0)
     tests = {
         name: np.round(
-            random.normal(25, 3, people)[person] - random.gamma(6, 1, len(person)) - lost
+            random.normal(50, 3, people)[person] - random.gamma(6, 1, len(person)) - lost
         )
         for name in ("memory", "fluency", "speed")
     }
