@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['YES', 'NO', 'DEMENTED', 'NORMAL', 'SEX_COLUMNS', 'SEXES', 'meanings', 'matches', 'read_flag', 'read_sex', 'find_sex',
-           'spelt_alike', 'read_covariate', 'has_identifier', 'read_identifiers']
+           'spelt_alike', 'read_covariate', 'recast_covariate', 'has_identifier', 'read_identifiers']
 
 # %% ../../nbs/01_cohorts/08_labels.ipynb #320d3cef
 import re
@@ -163,6 +163,15 @@ def read_covariate(
     ).sum():
         return spelt_alike(column).mask(words == "")
     return pd.Series(read_score(column, missing_codes, entry)[0])
+
+# %% ../../nbs/01_cohorts/08_labels.ipynb #788ef515
+def recast_covariate(column: Column, read: pd.Series) -> pd.Series:
+    "As text, a covariate that was `read` as numbers; as numbers, one that was read as text."
+    if pd.api.types.is_numeric_dtype(read):
+        return spelt_alike(column).where(read.notna())
+    answers = meanings(column).map(dict.fromkeys(YES, 1.0) | dict.fromkeys(NO, 0.0))
+    numbers = pd.to_numeric(pd.Series(column.convert(fold)), errors="coerce")
+    return answers.fillna(numbers).astype(float).where(read.notna())
 
 # %% ../../nbs/01_cohorts/08_labels.ipynb #ebec5dae
 def has_identifier(column: Column) -> NDArray[np.bool_]:

@@ -139,9 +139,8 @@ def one_battery(everyone: Battery, reasons: pd.DataFrame, tests: str, named: boo
     battery = battery.keep_features([name for name in names if name not in flat])
     return check_two_groups(replace(battery, notes=tuple(notes)), "Try another `tests` or `label`.")
 
-# %% ../../nbs/01_cohorts/18_nacc.ipynb #6b83aee6
+# %% ../../nbs/01_cohorts/18_nacc.ipynb #5c84540a
 OUTCOMES = ("diagnosis", "alzheimer", "cdr")
-DEATH_WITHIN = 2  # years of the last visit
 
 
 def visit_table(nacc: "Nacc", label: str, names: Sequence[str]) -> Table:
@@ -158,9 +157,7 @@ def visit_table(nacc: "Nacc", label: str, names: Sequence[str]) -> Table:
         check_recorded(nacc, label)
         onset = demented & (demented.groupby(subject).cumsum() == 1)
         other_cause = (onset & (rows["alzheimer"] != 1)).groupby(subject).cummax()
-    last = rows["age"].where(state.notna()).groupby(subject).transform("max")
-    soon = rows["death_age"] - last <= DEATH_WITHIN
-    death = rows["death_age"].where(soon & ~other_cause.groupby(subject).transform("any"))
+    death = rows["death_age"].where(~other_cause.groupby(subject).transform("any"))
     frame = rows[["subject", "age", "education"]].assign(
         male=rows["sex"].map({"female": 0, "male": 1}).groupby(subject).transform("first"),
         dementia=state,

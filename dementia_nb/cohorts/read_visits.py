@@ -6,7 +6,7 @@
 __all__ = ['OUTCOME_OPTIONS', 'EITHER_OR', 'NEEDS', 'check_options', 'as_long', 'at_first_visit', 'with_integers',
            'assemble_visits', 'read_visits']
 
-# %% ../../nbs/01_cohorts/13_read_visits.ipynb #283f43e3
+# %% ../../nbs/01_cohorts/13_read_visits.ipynb #f8886882
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,6 +17,7 @@ import pandas as pd
 from .columns import Column, as_list, distinct_names, fold_name
 from .dates import read_dates
 from .dictionary import entries_for, entry_of, note_undescribed, read_dictionary
+from .follow_up import ENOUGH_TO_JUDGE
 from .formats import Data, open_table
 from dementia_nb.cohorts.labels import (
     SEX_COLUMNS,
@@ -24,8 +25,9 @@ from dementia_nb.cohorts.labels import (
     has_identifier,
     read_covariate,
     read_identifiers,
+    recast_covariate,
 )
-from .outcomes import ENOUGH_TO_JUDGE, read_outcomes
+from .outcomes import read_outcomes
 from .scores import check_informative, read_score_columns
 from .tables import Table, Wanted
 from dementia_nb.cohorts.timeline import (
@@ -117,7 +119,7 @@ def with_integers(frame: pd.DataFrame) -> pd.DataFrame:
     whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
     return frame.astype(dict.fromkeys(numbers.columns[whole], "int64"))
 
-# %% ../../nbs/01_cohorts/13_read_visits.ipynb #dbf62e8d
+# %% ../../nbs/01_cohorts/13_read_visits.ipynb #e12c1da9
 def assemble_visits(
     table: Table,
     timeline: Timeline,
@@ -138,16 +140,20 @@ def assemble_visits(
     entries = entries_for(dictionary, scores)
     values, masked = read_score_columns(columns, codes, entries)
     outcomes, notes = read_outcomes(timeline, age, diagnosed)
-    traits = pd.DataFrame(index=people.index)
+    at_entry = visit == pd.Series(visit).groupby(person).transform("min")
+    traits, recast = pd.DataFrame(index=people.index), pd.DataFrame(index=people.index)
     for column in (table.column(name, "covariates") for name in covariates):
         read = read_covariate(column, codes, entry_of(dictionary, column.name))
         traits[column.name] = at_first_visit(read, timeline, visit, column)
+        other = recast_covariate(column, read).where(at_entry).groupby(person).first()
+        recast[column.name] = other
     visits = Visits(
         person=person[first_row],
         age=age[first_row],
         scores=pd.DataFrame({one.name: per_visit(values[one.name], visit, one) for one in columns}),
         people=pd.concat([people["subject"], outcomes, people["sex"]], axis=1),
         covariates=traits,
+        recast_covariates=recast,
         flow=table.flow(len(people)).after("Duplicate of another row", len(first_row), len(people)),
         source=table.source,
         dictionary=entries,

@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['Visits']
 
-# %% ../../nbs/01_cohorts/02_visits.ipynb #b7939ba3
+# %% ../../nbs/01_cohorts/02_visits.ipynb #1320206e
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from pandas.api.types import is_numeric_dtype
 
 from .provenance import Flow, Source
 from ..common.display import Summarised
 
-# %% ../../nbs/01_cohorts/02_visits.ipynb #77b8d192
+# %% ../../nbs/01_cohorts/02_visits.ipynb #4f42b785
 @dataclass(frozen=True, repr=False, eq=False)
 class Visits(Summarised):
     "Repeated test scores, and each person's outcome."
@@ -30,6 +31,7 @@ class Visits(Summarised):
     dictionary: pd.DataFrame | None = None
     truth: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()  # what the reader decided, for the summary and the report
+    recast_covariates: pd.DataFrame | None = None
 
     def keep_rows(self, keep: ArrayLike, reason: str) -> "Visits":
         "The visits where `keep` is true. The rest, and anyone left with none, go to the flow."
@@ -39,6 +41,7 @@ class Visits(Summarised):
         def per_person(frame: pd.DataFrame) -> pd.DataFrame:
             return frame.iloc[kept_people].reset_index(drop=True)
 
+        recast = self.recast_covariates
         return replace(
             self,
             person=person,
@@ -46,6 +49,7 @@ class Visits(Summarised):
             scores=self.scores[keep].reset_index(drop=True),
             people=per_person(self.people),
             covariates=per_person(self.covariates),
+            recast_covariates=None if recast is None else per_person(recast),
             truth=None if self.truth is None else per_person(self.truth),
             flow=self.flow.after(reason, len(person), len(kept_people)),
         )
@@ -58,6 +62,20 @@ class Visits(Summarised):
         "Without the visits at or after a diagnosis, which would give the outcome away."
         diagnosed = self.people["end_age"].where(self.people["case"] == 1, np.inf).to_numpy()
         return self.keep_rows(self.age < diagnosed[self.person], "Visit at or after diagnosis")
+
+    def covariate_text(self, name: str) -> pd.Series:
+        "A covariate as each person's value was written, whatever the rest of the column holds."
+        column = self.covariates[name]
+        return self._recast(name).astype("str") if is_numeric_dtype(column) else column
+
+    def covariate_numbers(self, name: str) -> pd.Series:
+        "A covariate as numbers. Yes and no are 1 and 0, and other words are NaN."
+        column = self.covariates[name]
+        return column if is_numeric_dtype(column) else pd.to_numeric(self._recast(name), "coerce")
+
+    def _recast(self, name: str) -> pd.Series:
+        recast = self.recast_covariates
+        return (recast if recast is not None and name in recast else self.covariates)[name]
 
     def summary(self) -> list[str | pd.DataFrame]:
         "Size, tests and participant flow."

@@ -36,7 +36,7 @@ def latest_row(row_person: Indices, row_age: Floats, person: Indices, age: Float
     row = np.searchsorted(row_person + 1j * row_age, person + 1j * (age + INSTANT), "right") - 1
     return np.where(np.r_[row_person, -1][row] == person, row, -1)
 
-# %% ../../nbs/02_screening/06_histories.ipynb #9032a6a6
+# %% ../../nbs/02_screening/06_histories.ipynb #9ab8b717
 def check_visits(visits: object) -> None:
     "Refuse anything that a reader or the simulator did not make."
     if not isinstance(visits, Visits):
@@ -45,11 +45,14 @@ def check_visits(visits: object) -> None:
 
 
 def with_outcome(visits: Visits) -> Visits:
-    "The people of whom it is known whether they were diagnosed."
+    "The people of whom it is known whether they were diagnosed, at the visits that it covers."
     known = visits.people["case"].notna()
     if not known.any():
         raise InputError("Nobody has an outcome to learn from. Read `case` or `diagnosis` too.")
-    return visits.keep_people(known, "Outcome unknown")
+    visits = visits.keep_people(known, "Outcome unknown")
+    censored = visits.people["end_age"].where(visits.people["case"] == 0, np.inf).to_numpy()
+    covered = visits.age <= censored[visits.person] + INSTANT
+    return visits.keep_rows(covered, "Visit after the last of known status")
 
 
 def followed(visits: Visits) -> Visits:

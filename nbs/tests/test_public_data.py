@@ -61,7 +61,11 @@ def test_paquid(outside_file):
     assert visits.before_diagnosis().people["case"].sum() == 125
     published = public.paquid_frame()
     assert visits.age.tolist() == published["age"].tolist()
-    assert visits.people["end_age"].tolist() == published.groupby("ID")["agedem"].first().tolist()
+    people = published.groupby("ID")[["agedem", "age", "dem"]].max()
+    seen_later = (people["dem"] == 0) & (people["age"] > people["agedem"] + 0.01)
+    assert seen_later.sum() == 3
+    ends = people["agedem"].mask(seen_later, people["age"])
+    assert visits.people["end_age"].tolist() == pytest.approx(ends.tolist(), abs=1e-3)
     assert ((visits.people["sex"] == "male") == visits.covariates["male"]).all()
 
 

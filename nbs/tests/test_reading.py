@@ -223,10 +223,11 @@ def test_a_visit_on_the_day_of_diagnosis_never_precedes_it():
 
 
 def test_death_counts_only_without_a_diagnosis():
-    frame = CLEAN.assign(death=np.where(CLEAN["id"] <= "002", 90.0, np.nan))
+    death = CLEAN["age"][5] + 1
+    frame = CLEAN.assign(death=np.where(CLEAN["id"] <= "002", death, np.nan))
     people = dnb.read_visits(frame, **OPTIONS, death_age="death").people
     assert people["died"].tolist() == [False, True] + [False] * 10
-    assert people["end_age"][:2].tolist() == [CLEAN["onset"][0], 90]
+    assert people["end_age"][:2].tolist() == [CLEAN["onset"][0], death]
     flagged = dnb.read_visits(frame.assign(dead=frame["death"].notna()), **OPTIONS, died="dead")
     assert flagged.people["died"].equals(people["died"])
 
