@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Screening', 'screen']
 
-# %% ../../nbs/02_screening/09_leave_one_out.ipynb #ca9bbac5
+# %% ../../nbs/02_screening/09_leave_one_out.ipynb #6a9dace9
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from ..cohorts.provenance import Flow
 from ..cohorts.visits import Visits
 from ..common.display import Summarised
 from ..common.errors import check_choice, check_number
+from ..common.privacy import SMALLEST_GROUP
+from .discrimination import auc_table, cross_validate
 from .elimination import Term, eliminate_in_folds
 from .folds import Folds, leave_each_out
 from .histories import check_visits, visit_number
@@ -39,9 +41,9 @@ from dementia_nb.screening.rule import (
     split_groups,
     term_names,
 )
-from .tables import CUTOFFS, auc_table, classification_table, cohort_table
+from .tables import CUTOFFS, classification_table, cohort_table
 
-# %% ../../nbs/02_screening/09_leave_one_out.ipynb #d20ba7cf
+# %% ../../nbs/02_screening/09_leave_one_out.ipynb #64e3c643
 @dataclass(frozen=True, repr=False, eq=False)
 class Screening(Summarised):
     "Everyone's leave-one-out probabilities."
@@ -52,6 +54,8 @@ class Screening(Summarised):
     people: pd.DataFrame  # a row each: group, peak probability, and what Table 1 describes
     fits: dict[str, MixedFit]  # to the whole of each group, with the terms most often chosen
     models: pd.DataFrame  # each set of terms used in a group, and by how many folds
+    by: str | None  # what divides the people into groups that are fitted apart
+    eliminate: bool
 
     @property
     def flow(self) -> Flow:
@@ -67,12 +71,33 @@ class Screening(Summarised):
         return cohort_table(self.people)
 
     def auc(self) -> pd.DataFrame:
-        "The AUC of each person's peak probability, by group."
-        return auc_table(self.people)
+        """Estimate how well the rule ranks cases above controls.
+
+        The rule is cross-validated in five folds. A case's peak probability is compared only with
+        those of controls in the same group and fold, after the same number of visits.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group and one for everyone: `cases`, `controls`, and the `AUC` with the
+            `low` and `high` of a 95% interval. Under five cases or controls, these three are NaN.
+        """
+        return auc_table(self.people.join(self._placements))
+
+    @cached_property
+    def _placements(self) -> pd.DataFrame:
+        records, sex = records_of(self.visits, self.score), pd.factorize(self.people["group"])[0]
+        return pd.concat(
+            cross_validate(records.keep(people), sex[people], self.eliminate).set_axis(people)
+            for people in split_groups(self.visits, self.by).values()
+        )
 
     def coefficients(self) -> pd.DataFrame:
-        "The fixed effects in each group."
+        "The fixed effects in each group; NaN where they describe under five cases or controls."
         tables = {name: fit.table() for name, fit in self.fits.items()}
+        for name, people in split_groups(self.visits, self.by).items():
+            if np.bincount(self.people["case"].iloc[people]).min() < SMALLEST_GROUP:
+                tables[name] *= np.nan
         return pd.concat(tables, names=["group"]).reset_index()
 
     def alarm_ages(self, cutoff: float) -> Floats:
@@ -141,7 +166,7 @@ def _describe(
     }
     return pd.DataFrame(by_visit), pd.DataFrame(by_person)
 
-# %% ../../nbs/02_screening/09_leave_one_out.ipynb #1320673d
+# %% ../../nbs/02_screening/09_leave_one_out.ipynb #32557daf
 def _report(
     group: str, subjects: pd.Index, terms: Sequence[Term], folds: Folds, users: Indices
 ) -> tuple[MixedFit, dict[str, Any]]:
@@ -192,4 +217,5 @@ def screen(
         fitted += [_report(name, subjects, *model) for model in models]
     used = pd.DataFrame([row for _, row in fitted])
     fits = {used["group"][at]: fitted[at][0] for at in used.drop_duplicates("group").index}
-    return Screening(visits, score, *_describe(visits, records, probability, by), fits, used)
+    by_visit, by_person = _describe(visits, records, probability, by)
+    return Screening(visits, score, by_visit, by_person, fits, used, by, eliminate)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RANDOM_TERMS', 'PAPER_TERMS', 'FULL_TERMS', 'PROTECTED', 'EVERYONE', 'FEWEST', 'term_names', 'Records', 'records_of',
            'posteriors', 'resolve_by', 'groups_of', 'eligible', 'split_groups', 'naming_group', 'check_prior',
-           'PaperRule']
+           'fit_rule', 'PaperRule']
 
 # %% ../../nbs/02_screening/07_rule.ipynb #fa57f9da
 from collections.abc import Iterator, Sequence
@@ -186,13 +186,21 @@ def naming_group(name: str) -> Iterator[None]:
     except InputError as error:
         raise InputError(f"In the group {name!r}: {error}") from None
 
-# %% ../../nbs/02_screening/07_rule.ipynb #4e509973
+# %% ../../nbs/02_screening/07_rule.ipynb #ac7769dc
 def check_prior(prior: float | None) -> None:
     "Refuse a stated prior that is not a probability."
     if prior is not None:
         check_number("prior", prior, 0, 1, strict=True)
 
 
+def fit_rule(records: Records, eliminate: bool) -> tuple[list[Term], Estimates]:
+    "The terms and estimates of the mixed model for one group."
+    terms = records.estimable(FULL_TERMS if eliminate else PAPER_TERMS)
+    if eliminate:
+        terms = eliminate_on_all(records.cross_products, terms, PROTECTED)
+    return terms, best_estimates(records.cross_products(terms))
+
+# %% ../../nbs/02_screening/07_rule.ipynb #ab110813
 @dataclass
 class PaperRule:
     "The paper's posterior probability of ever being diagnosed."
@@ -210,12 +218,8 @@ class PaperRule:
         by, fits = resolve_by(visits, self.by), {}
         visits = eligible(visits, score, by)
         for name, people in split_groups(visits, by).items():
-            records = records_of(visits, score).keep(people)
             with naming_group(name):
-                terms = records.estimable(FULL_TERMS if self.eliminate else PAPER_TERMS)
-                if self.eliminate:
-                    terms = eliminate_on_all(records.cross_products, terms, PROTECTED)
-                fit = best_estimates(records.cross_products(terms))
+                terms, fit = fit_rule(records_of(visits, score).keep(people), self.eliminate)
             fits[name] = terms, fit, self.prior or visits.people["case"][people].mean()
         self.score_, self.by_, self.fits_ = score, by, fits
         return self
