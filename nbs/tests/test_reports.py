@@ -87,7 +87,7 @@ def test_own_files_give_a_private_offline_report(own_results):
         page.goto(report)
         assert not trouble and requests == [report]
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert len(widths) == len(list(own_results.rglob("*.png"))) and all(widths)
+        assert len(widths) == len(list(own_results.glob("*/figures/*.png"))) and all(widths)
         assert page.locator("script, pre, code, b").count() == 0
         assert AWKWARD in page.inner_text("body")
         headings = page.locator("h2, h3").all_inner_texts()

@@ -4,62 +4,24 @@ import json
 import os
 import socket
 import subprocess
-import sys
-import time
 from pathlib import Path
 
-import nbformat
 import pandas as pd
 import psutil
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
+from toy_study import BIN, contents, wait_until, write_toy
 
 import dementia_nb as dnb
 from dementia_nb.runs.cli import main
-from dementia_nb.runs.parameters import packaged_notebook, parameters_cell
-
-BIN = Path(sys.executable).parent
-BODY = """
-import secrets, time
-from pathlib import Path
-import pandas as pd
-from dementia_nb.runs.writeup import Writeup
-
-paper = Writeup.begin("screening", globals())
-if gate and seed >= 2:
-    Path(f"{gate}.reached").touch()
-    while not Path(gate).exists():
-        time.sleep(0.05)
-if broken and seed == 1:
-    raise ZeroDivisionError("no people")
-paper.say("finding", paper.once(secrets.token_hex, 8 + seed))
-row = {"measure": "sensitivity", "group": "female", "cutoff": cutoffs[0]}
-paper.measures(pd.DataFrame([{**row, "value": cutoffs[0] + seed / 100}]))
-paper.finish()
-"""
 
 
 @pytest.fixture
 def toy(tmp_path):
-    parameters = parameters_cell(packaged_notebook("screening")) + "\ngate = None\nbroken = False"
-    cells = [new_code_cell(parameters, metadata={"tags": ["parameters"]}), new_code_cell(BODY)]
-    nbformat.write(new_notebook(cells=cells), tmp_path / "toy.ipynb")
-    return tmp_path / "toy.ipynb"
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.1)
+    return write_toy(tmp_path)
 
 
 def records(out):
     return [json.loads(path.read_text()) for path in sorted(out.glob("runs/*/*/record.json"))]
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def sweep_command(toy, out, *more):
