@@ -61,7 +61,7 @@ def distinct_names(option: Any) -> list[str]:
     "An option that names columns, without repeats."
     return list(dict.fromkeys(map(str, as_list(option))))
 
-# %% ../../nbs/01_cohorts/04_columns.ipynb #7f34fd0c
+# %% ../../nbs/01_cohorts/04_columns.ipynb #630afd82
 @dataclass(frozen=True)
 class Column:
     "The cells of one column, not yet interpreted."
@@ -71,6 +71,7 @@ class Column:
     labels: Mapping[str, str] = field(default_factory=dict)  # value labels, by folded code
     decimal: str | None = None  # the decimal mark, if the user named it
     commas: bool = False  # whether the rest of the file has decimal commas
+    person: NDArray[np.intp] | None = None  # whose each cell is, if people have several rows
 
     def convert(self, read: Callable[[Any], Any], missing: Any = "") -> NDArray[Any]:
         "`read` applied to every cell, at the cost of one call for each distinct value."
@@ -82,11 +83,15 @@ class Column:
         return self.convert(lambda cell: fold(cell) and tidy(self.labels.get(fold(cell), cell)))
 
     def categories(self) -> str:
-        "A sentence that lists the values, if they are few and repeated."
-        found = sorted(set(self.words()) - {""})
-        if not found or len(found) > min(12, len(self.cells) / 2):
+        "A sentence that lists the values, if they are few and people share them."
+        person = np.arange(len(self.cells)) if self.person is None else self.person
+        held = pd.DataFrame({"word": self.words(), "person": person}).query("word != ''")
+        holders = held.groupby("word")["person"].nunique()
+        shared = [word for word in holders.index[holders > 1] if len(word) <= 40]
+        if not shared or len(holders) > min(12, held["person"].nunique() / 3):
             return ""
-        return f" Its values are {', '.join(map(repr, found))}."
+        verb = "are" if len(shared) == len(holders) else "include"
+        return f" Its values {verb} {', '.join(map(repr, shared))}."
 
     def refuse(self, wrong: ArrayLike, problem: str, remedy: str) -> None:
         "Raise an `InputError` if any cell is `wrong`."

@@ -7,7 +7,7 @@ __all__ = ['FIELDS', 'HEADINGS', 'KNOWN_HEADINGS', 'packaged_dictionary', 'nacc_
            'read_range', 'split_codes', 'parse_dictionary', 'read_dictionary', 'entries_for', 'entry_of',
            'note_undescribed']
 
-# %% ../../nbs/01_cohorts/09_dictionary.ipynb #6d71c915
+# %% ../../nbs/01_cohorts/09_dictionary.ipynb #646b2d5d
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ from .formats import Data, open_table
 from .labels import NO, YES, spelt_alike
 from .scores import read_numbers
 from .tables import Table, Wanted
-from ..common.errors import InputError, suggest
+from ..common.errors import InputError
 from ..common.files import reference_table
 
 # %% ../../nbs/01_cohorts/09_dictionary.ipynb #66b647e2
@@ -150,7 +150,7 @@ def read_dictionary(source: Data | None) -> pd.DataFrame | None:
     except InputError as error:
         raise InputError(f"In the `dictionary`: {error}") from None
 
-# %% ../../nbs/01_cohorts/09_dictionary.ipynb #4112fb04
+# %% ../../nbs/01_cohorts/09_dictionary.ipynb #96bcd7f1
 def entries_for(dictionary: pd.DataFrame | None, names: Sequence[str]) -> pd.DataFrame | None:
     "The dictionary's row for each of `names`; a blank row where it has none."
     if dictionary is None:
@@ -159,7 +159,7 @@ def entries_for(dictionary: pd.DataFrame | None, names: Sequence[str]) -> pd.Dat
     if entries["test"].isna().all():
         raise InputError(
             f"The `dictionary` describes none of the scores, such as {names[0]!r}. "
-            f"{suggest(names[0], dictionary.index)}"
+            "Its column `name` must hold the headings of the scores in the data."
         )
     return entries.set_axis(pd.Index(names, name="name"))
 

@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['FORMATS_ADVICE', 'WORKBOOKS', 'STATISTICAL', 'Data', 'split_rows', 'head_row_names', 'read_text', 'sheet_rows',
-           'read_workbook', 'read_parquet', 'read_statistical', 'existing_file', 'read_file', 'open_table']
+           'name_sheets', 'read_workbook', 'read_parquet', 'read_statistical', 'name_of_file', 'existing_file',
+           'read_file', 'open_table']
 
-# %% ../../nbs/01_cohorts/06_formats.ipynb #c9c0608a
+# %% ../../nbs/01_cohorts/06_formats.ipynb #e625ccb7
 import csv
 import os
 import re
@@ -30,7 +31,7 @@ from dementia_nb.cohorts.tables import (
     table_of_rows,
     without_totals,
 )
-from ..common.errors import InputError, check_choice, suggest
+from ..common.errors import InputError, check_choice
 
 # %% ../../nbs/01_cohorts/06_formats.ipynb #d12d4b24
 FORMATS_ADVICE = "Save it as CSV, TSV, Excel, Parquet, SPSS, Stata or SAS, with that extension."
@@ -83,7 +84,7 @@ def read_text(path: Path, wanted: Wanted) -> Table:
     )
     return replace(table, commas=bool(commas))
 
-# %% ../../nbs/01_cohorts/06_formats.ipynb #b47348c0
+# %% ../../nbs/01_cohorts/06_formats.ipynb #9078db5f
 def sheet_rows(book: Any, name: str, merges: bool) -> list[list[str]]:
     "The rows of a sheet as text. A cell merged down a column stands for each of its rows."
     sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
@@ -94,6 +95,11 @@ def sheet_rows(book: Any, name: str, merges: bool) -> list[list[str]]:
         for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
             row[left] = rows[top][left]
     return rows
+
+
+def name_sheets(names: list[str]) -> str:
+    "A few sheets by name. Many are only counted, since each may be named after a participant."
+    return f"sheets {', '.join(map(repr, names))}" if len(names) <= 4 else f"{len(names)} sheets"
 
 
 def read_workbook(path: Path, wanted: Wanted, sheet: object = None) -> Table:
@@ -109,7 +115,10 @@ def read_workbook(path: Path, wanted: Wanted, sheet: object = None) -> Table:
             known = {str(number): name for number, name in enumerate(names, start=1)}
             known |= {fold_name(name): name for name in names}
             if fold_name(sheet) not in known:
-                raise InputError(f"{path.name} has no sheet {sheet!r}. {suggest(sheet, names)}")
+                raise InputError(
+                    f"{path.name} has no sheet {sheet!r}. Name one of the {name_sheets(names)}, "
+                    "or give its number."
+                )
             names = [known[fold_name(sheet)]]
         sheets = {name: sheet_rows(book, name, path.suffix.lower() != ".ods") for name in names}
     headers = {name: wanted.best_header(rows) for name, rows in sheets.items()}
@@ -117,7 +126,7 @@ def read_workbook(path: Path, wanted: Wanted, sheet: object = None) -> Table:
     alike = [name for name in names if headers[name][0][0] == headers[best][0][0] > 0]
     if len(alike) > 1:
         raise InputError(
-            f"The sheets {', '.join(map(repr, alike[:8]))} of {path.name} each have the "
+            f"The {name_sheets(alike)} of {path.name} each have the "
             "columns that were asked for. Name one with `sheet`."
         )
     return table_of_rows(sheets[best], headers[best][1], wanted)
@@ -153,11 +162,18 @@ def read_statistical(kind: str, path: Path, wanted: Wanted) -> Table:
     table = table_of_frame(frame, Wanted())
     return replace(table, names=names, cells=table.cells.set_axis(loaded, axis=1), labels=labels)
 
-# %% ../../nbs/01_cohorts/06_formats.ipynb #6ae0449a
+# %% ../../nbs/01_cohorts/06_formats.ipynb #7a1dc9b5
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 STATISTICAL = {".sav": "sav", ".zsav": "sav", ".por": "por", ".dta": "dta"}
 STATISTICAL |= {".sas7bdat": "sas7bdat", ".xpt": "xport"}
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Table
+
+
+def name_of_file(source: object) -> str:
+    "How a message names a file: without its folders, and never by contents given in its place."
+    if isinstance(source, str | os.PathLike) and "\n" not in str(source):
+        return repr(Path(source).name[:200])
+    return "of that name"
 
 
 def existing_file(source: object) -> Path:
@@ -166,7 +182,7 @@ def existing_file(source: object) -> Path:
         raise InputError(f"The data must be a path or a DataFrame, not a {type(source).__name__}.")
     path = Path(os.path.expanduser(source))
     if not os.path.isfile(path):
-        raise InputError(f"There is no file {str(source)[:200]!r}. Check the path.")
+        raise InputError(f"There is no file {name_of_file(source)}. Check the name and the folder.")
     if not path.stat().st_size:
         raise InputError(f"{path.name} is empty.")
     check_size(bytes=path.stat().st_size)

@@ -7,7 +7,7 @@ __all__ = ['USUAL_NAMES', 'ALL_USUAL_NAMES', 'BOOK_KEEPING', 'WITH_UNITS', 'read
            'draw_equal_groups', 'find_column', 'read_subjects', 'read_people', 'why_not_a_feature',
            'remaining_features', 'read_battery', 'Scores', 'read_scores']
 
-# %% ../../nbs/01_cohorts/14_read_battery.ipynb #c37c1a66
+# %% ../../nbs/01_cohorts/14_read_battery.ipynb #5ad322bb
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -40,10 +40,10 @@ from dementia_nb.cohorts.scores import (
     read_score,
     read_score_columns,
 )
-from .tables import Table, Wanted
+from .tables import Table, Wanted, suggest_column
 from .timeline import read_ages
 from ..common.display import Summarised
-from ..common.errors import InputError, check_number, suggest
+from ..common.errors import InputError, check_number
 
 # %% ../../nbs/01_cohorts/14_read_battery.ipynb #b0e85370
 def read_groups(
@@ -280,7 +280,7 @@ def read_battery(
     check_informative(battery.scores, "features")
     return check_two_groups(battery, f"Check column {label!r}, `impaired` and `normal`.")
 
-# %% ../../nbs/01_cohorts/14_read_battery.ipynb #9df3c5f0
+# %% ../../nbs/01_cohorts/14_read_battery.ipynb #a777a209
 @dataclass(frozen=True, repr=False, eq=False)
 class Scores(Summarised):
     "The test scores of people who have no label. The fields are as in a `Battery`."
@@ -318,7 +318,7 @@ def read_scores(
     table = open_table(source, Wanted(names), sheet, decimal)
     present = [name for name in names if name in table]
     if not present:
-        known = f" {suggest(names[0], table.names)}" if names else ""
+        known = f" {suggest_column(names[0], table.names)}" if names else ""
         raise InputError(f"The data has none of the columns {', '.join(names[:5])}.{known}")
     tests = read_dictionary(dictionary)
     columns = [table.column(name, "features") for name in present]

@@ -165,7 +165,7 @@ def assemble_visits(
         check_informative(visits.covariates.loc[:, visits.covariates.isna().all()], "covariates")
     return replace(visits, covariates=with_integers(visits.covariates))
 
-# %% ../../nbs/01_cohorts/13_read_visits.ipynb #a7341dfe
+# %% ../../nbs/01_cohorts/13_read_visits.ipynb #fd7b01b5
 def read_visits(
     source: Data,  # a path or a DataFrame
     subject: str | None = None,  # identifies people
@@ -212,8 +212,9 @@ def read_visits(
     table = open_table(source, wanted, sheet, decimal)
     table = table.keep(has_identifier(table.column(subject, "subject")), "No identifier")
     table = as_long(table, named, scores, [*covariates, *(s for s in sexes if s in table)], layout)
+    person, subjects = read_identifiers(table.column(subject), from_text=table.header_row > 0)
+    table = replace(table, person=person)
     columns = {option: table.column(name, option) for option, name in named.items()}
-    person, subjects = read_identifiers(columns["subject"], from_text=table.header_row > 0)
     dates = read_dates({k: one for k, one in columns.items() if k.endswith("date")}, date_order)
     sex_by_row, sex_column, notes = find_sex(table, sex, female, male)
     people = pd.DataFrame({"subject": subjects})

@@ -6,7 +6,7 @@
 __all__ = ['NACC_OPTIONS', 'READERS', 'PUBLIC', 'PICKS', 'NACC_LABEL', 'CHOICES', 'Cohort', 'kind_of_data', 'source_parameters',
            'given_options', 'check_source', 'chosen_columns', 'of_sex', 'study_visits', 'study_battery']
 
-# %% ../../nbs/01_cohorts/19_sources.ipynb #70fdd39e
+# %% ../../nbs/01_cohorts/19_sources.ipynb #0c0a9237
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -18,7 +18,7 @@ import pandas as pd
 from .battery import Battery
 from .columns import distinct_names, fold_name
 from .dates import ORDERS
-from .formats import existing_file
+from .formats import existing_file, name_of_file
 from .nacc import GROUPS, OUTCOMES, read_nacc
 from .public import load_nhanes, load_paquid
 from .read_battery import check_two_groups, draw_equal_groups, read_battery
@@ -28,7 +28,7 @@ from .simulate_visits import simulate_visits
 from .visits import Visits
 from ..common.errors import InputError, check_choice, suggest
 
-# %% ../../nbs/01_cohorts/19_sources.ipynb #798c2579
+# %% ../../nbs/01_cohorts/19_sources.ipynb #a710d20b
 NACC_OPTIONS = ("dictionary", "sheet", "date_order")
 READERS: dict[str, Callable[..., Any]] = {"visits": read_visits, "battery": read_battery}
 PUBLIC = {"visits": "paquid", "battery": "nhanes"}
@@ -52,7 +52,7 @@ def kind_of_data(parameters: Mapping[str, Any], cohort: str) -> str:
     if not is_file and not isinstance(data, pd.DataFrame):
         raise InputError(
             f"`data` must be simulated, {PUBLIC[cohort]} or the path of a file, and there is no "
-            f"file {str(data)!r}."
+            f"file {name_of_file(data)}."
         )
     return "nacc" if parameters.get("layout") == "nacc" else "file"
 

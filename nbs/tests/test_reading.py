@@ -324,3 +324,12 @@ def test_washington_university(outside_file):
     assert both.impaired.sum() == groups["D0"] + groups["D+"]
     with pytest.raises(dnb.InputError, match="`normal`"):
         dnb.read_battery(path, label="group", impaired=["D0"])
+
+
+def test_a_covariate_is_recoverable_whoever_else_is_in_the_file():
+    answers = {"001": "yes", "002": "no"}
+    frame = CLEAN.assign(smoker=CLEAN["id"].map(answers).fillna("unsure"))
+    for rows in (frame, frame[frame["id"].isin(answers)]):
+        visits = dnb.read_visits(rows, **OPTIONS)
+        assert visits.covariate_text("smoker")[:2].tolist() == ["yes", "no"]
+        assert visits.covariate_numbers("smoker")[:2].tolist() == [1, 0]
