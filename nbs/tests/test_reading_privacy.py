@@ -75,7 +75,8 @@ def test_a_sheet_for_each_person_is_counted(tmp_path):
 
 def test_the_folder_is_never_shown(tmp_path):
     (folder := tmp_path / "secret").mkdir()
-    assert "people.csv" in refusal(dnb.read_visits, path := folder / "people.csv", **RIGHT)
+    path = folder / "people.csv"
+    assert "people.csv" in refusal(dnb.read_visits, path, **RIGHT)
     assert "people.csv" in refusal(study_visits, {"data": str(path)})
     PEOPLE.to_csv(path, index=False)
     assert "secret" not in repr(dnb.read_visits(path, **RIGHT, diagnosis="DX")).casefold()
