@@ -93,7 +93,7 @@ def _artefact_checks(
         checks.append(Check(name, suspect.index, limit, passed, finding, "artefact"))
     return checks
 
-# %% ../../nbs/03_subtypes/20_audit.ipynb #b6736820
+# %% ../../nbs/03_subtypes/20_audit.ipynb #d68a2bff
 ONLY_SEVERITY = 0.8
 
 
@@ -112,7 +112,8 @@ def _valley_check(depth: float, null: Floats) -> Check:
 def _severity_check(index: float) -> Check:
     passed = index < ONLY_SEVERITY
     finding = (
-        "The clusters are more than stages of severity."
+        f"No cut along one gradient of severity divides normal from impaired people by cluster "
+        f"(Youden's index {index:.2f})."
         if passed
         else "The clusters only divide normal from impaired people along one gradient of severity "
         f"(Youden's index {index:.2f}): they are stages, not subtypes."

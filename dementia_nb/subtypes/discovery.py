@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_FEATURES', 'Clustered', 'Subtypes', 'find_subtypes']
 
-# %% ../../nbs/03_subtypes/21_discovery.ipynb #a51882b1
+# %% ../../nbs/03_subtypes/21_discovery.ipynb #e6768442
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,6 +27,7 @@ from dementia_nb.subtypes.effects import (
     count_clusters,
     large_effects,
     subtype_name,
+    without_small_cells,
 )
 from .embedding import embed
 from .scaling import Floats, Labels, Scaling, fit_scaling
@@ -84,7 +85,7 @@ class Clustered:
         places[self.order] = drawn
         return places
 
-# %% ../../nbs/03_subtypes/21_discovery.ipynb #b6e87e96
+# %% ../../nbs/03_subtypes/21_discovery.ipynb #69591ee8
 @dataclass(frozen=True, repr=False, eq=False)
 class Subtypes(Clustered, Summarised):
     "Clusters with the paper's tables and an audit."
@@ -102,7 +103,14 @@ class Subtypes(Clustered, Summarised):
     @cached_property
     def effects(self) -> pd.DataFrame:
         "Impaired against normal, for every cluster and feature."
-        return cluster_effects(self._adjusted(), self.labels)
+        return cluster_effects(self._adjusted(), self.labels, self.battery.scores.shape[1])
+
+    @property
+    def shareable_scores(self) -> pd.DataFrame:
+        "The clustered scores, standardised without the cells that are too small to describe."
+        battery = without_small_cells(self._adjusted(), self.labels)
+        standardised = fit_scaling(battery).apply(battery.scores, battery.people)
+        return pd.DataFrame(standardised, columns=self.features)
 
     @property
     def large_effects(self) -> pd.DataFrame:
@@ -117,7 +125,7 @@ class Subtypes(Clustered, Summarised):
                 f"`held_out` must be True or False for each of the {len(self.labels):,} people, "
                 "with some of both, like `selection.split(0).held_out`."
             )
-        return confirm_effects(self._adjusted(), self.labels, mask)
+        return confirm_effects(self._adjusted(), self.labels, mask, self.battery.scores.shape[1])
 
     @cached_property
     def audit(self) -> Audit:

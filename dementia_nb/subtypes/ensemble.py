@@ -7,11 +7,12 @@ __all__ = ['WRAPPERS', 'UNION', 'SEARCH_LIMITS', 'BATCHES', 'SPLITS', 'TRAINING_
            'Ensemble', 'name_features', 'union_of', 'Split', 'select_without', 'call_held_out',
            'accuracy_with_interval', 'count_choices']
 
-# %% ../../nbs/03_subtypes/08_ensemble.ipynb #c88c7c01
+# %% ../../nbs/03_subtypes/08_ensemble.ipynb #b559d08e
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from ..cohorts.battery import Battery
 from ..common.errors import InputError, check_choice
 from ..common.workers import map_in_threads
 from dementia_nb.subtypes.folds import (
+    REFITTING,
     Flags,
     Folds,
     Indices,
@@ -206,12 +208,15 @@ def call_held_out(
     map_in_threads(call, tasks, "Scoring held-out people", ensemble.workers)
     return calls
 
-# %% ../../nbs/03_subtypes/08_ensemble.ipynb #07608b15
-def accuracy_with_interval(called: Flags, impaired: Flags) -> tuple[float, float, float]:
-    "Balanced accuracy and its 95% interval."
+# %% ../../nbs/03_subtypes/08_ensemble.ipynb #793413cc
+def accuracy_with_interval(
+    called: Flags, impaired: Flags, alpha: float = 0.05
+) -> tuple[float, float, float]:
+    "The balanced accuracy of cross-validated calls, and its 1 - `alpha` interval."
     sizes = np.bincount(impaired) + 2
     right = (np.bincount(impaired, weights=called == impaired) + 1) / sizes
-    margin = 1.96 * np.sqrt((right * (1 - right) / sizes).sum()) / 2
+    variance = REFITTING * (right * (1 - right) / sizes).sum() / 4
+    margin = NormalDist().inv_cdf(1 - alpha / 2) * np.sqrt(variance)
     low, high = np.clip([right.mean() - margin, right.mean() + margin], 0, 1)
     return float(balanced_accuracy(called, impaired)), float(low), float(high)
 

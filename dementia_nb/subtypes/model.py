@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['KIND', 'FORMAT', 'CONFIDENT', 'Portrait', 'as_table', 'SubtypeModel']
 
-# %% ../../nbs/03_subtypes/35_new_people.ipynb #50912923
+# %% ../../nbs/03_subtypes/35_new_people.ipynb #cf2aa0a4
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -22,14 +22,28 @@ from ..cohorts.read_battery import ALL_USUAL_NAMES, Scores, read_scores
 from ..common.display import Summarised
 from ..common.errors import InputError, check_choice, suggest
 from ..common.files import load_model, save_model
-from .atlas import SMALLEST_REGION, Atlas, fit_atlas
+from ..common.privacy import SMALLEST_GROUP
+from .atlas import SMALLEST_REGION, Atlas, fit_atlas, unusual_people
 from .choosing import FEWEST_PER_GROUP, Flags, choose_tests, group_name, members
 from .discovery import Subtypes
-from .effects import cluster_effects
+from .effects import cluster_effects, without_small_cells
 from .embedding import FEWEST_TO_MAP
-from .scaling import Floats, Scaling, fit_scaling
+from .scaling import Floats, Labels, Scaling, fit_scaling
 from .standing import Gradient, Norms, fit_gradient, fit_norms, route_of
 from .timetable import has_minutes, make_timetable
+
+# %% ../../nbs/03_subtypes/35_new_people.ipynb #f82620a7
+def _shareable(subtypes: Subtypes) -> tuple[Battery, Labels, Floats]:
+    "The scores that a model may summarise, with their owners' clusters and places on the map."
+    battery = without_small_cells(subtypes.battery, subtypes.labels)
+    varied = unusual_people(battery.scores.to_numpy()) >= SMALLEST_GROUP
+    battery = replace(battery, scores=battery.scores * np.where(varied, 1, np.nan))
+    kept = battery.scores.notna().any(axis=1).to_numpy()
+    return (
+        battery.keep_people(kept, "Too few to describe"),
+        subtypes.labels[kept],
+        subtypes.map[kept],
+    )
 
 # %% ../../nbs/03_subtypes/35_new_people.ipynb #4f90007f
 @dataclass(frozen=True, eq=False)
@@ -52,29 +66,34 @@ def _mean_profiles(profile: pd.DataFrame, battery: Battery, rows: Flags) -> dict
         for name, group in zip(battery.groups, groups, strict=True)
     }
 
-# %% ../../nbs/03_subtypes/35_new_people.ipynb #683bb2f5
+# %% ../../nbs/03_subtypes/35_new_people.ipynb #44fbf8fe
 def _portraits(
     subtypes: Subtypes,
+    battery: Battery,
+    labels: Labels,
     filled: Floats,
     norms: Norms,
     budget: float | None,
     minutes: Mapping[str, float] | None,
 ) -> dict[int, Portrait]:
-    battery, labels = subtypes.battery, subtypes.labels
     groups = members(labels, battery.impaired)
     if not groups:
         raise InputError(f"A model needs {FEWEST_PER_GROUP} people in each group.")
     named = subtypes.audit.verdict == "subtypes"
-    overall = cluster_effects(battery.keep_features(subtypes.features), np.ones_like(labels))
+    clustered, candidates = battery.keep_features(subtypes.features), battery.scores.shape[1]
+    overall = cluster_effects(clustered, np.ones_like(labels), candidates)
     plans: dict[int, tuple[str, list[str], float]] = {0: (group_name(0), [], 0)}
     if budget is not None or minutes is not None or has_minutes(battery):
-        timetable, own = make_timetable(battery, minutes), groups if named else {0: groups[0]}
+        timetable, own = (
+            make_timetable(subtypes.battery, minutes),
+            groups if named else {0: groups[0]},
+        )
         allowed = timetable.allowance(budget)
         tests = choose_tests(battery.scores.to_numpy(), battery.impaired, own, timetable, allowed)
         plans = {k: (group_name(k), chosen, timetable.time(chosen)) for k, chosen in tests.items()}
     profile = norms.profile(battery.scores, battery.people)
     portraits = {}
-    for label in range(labels.max() + 1):
+    for label in range(subtypes.labels.max() + 1):
         rows = groups.get(label, groups[0])
         portraits[label] = Portrait(
             subtypes.names[label] if label else "",
@@ -153,7 +172,7 @@ def _place(model: "SubtypeModel", scores: pd.DataFrame, people: pd.DataFrame) ->
         }
     )
 
-# %% ../../nbs/03_subtypes/35_new_people.ipynb #2ae3b0cc
+# %% ../../nbs/03_subtypes/35_new_people.ipynb #bb79712a
 @dataclass(frozen=True, repr=False, eq=False)
 class SubtypeModel(Summarised):
     "Places new people in a clustering. Make one with `SubtypeModel.fit` or `SubtypeModel.load`."
@@ -178,17 +197,22 @@ class SubtypeModel(Summarised):
         "Learn the map, the clusters and their short batteries."
         if not hasattr(subtypes, "labels"):
             raise InputError("`SubtypeModel.fit` takes the result of `find_subtypes`.")
-        battery, covariates = subtypes.battery, subtypes.scaling.covariates
         if len(subtypes.labels) < FEWEST_TO_MAP:
             raise InputError(f"A model needs at least {FEWEST_TO_MAP} people, to draw its map.")
+        (battery, labels, places), covariates = _shareable(subtypes), subtypes.scaling.covariates
         counts = battery.scores[subtypes.features].count()
+        if counts.max() < SMALLEST_REGION:
+            raise InputError(
+                f"A model needs a score that {SMALLEST_REGION} people have, and on which "
+                f"{SMALLEST_GROUP} differ from the rest. Add people or features."
+            )
         used = battery.keep_features(list(counts.index[counts >= SMALLEST_REGION]))
         scaling, norms = fit_scaling(used, covariates), fit_norms(battery, covariates)
         points, steps = scaling.apply(used.scores, used.people), scaling.standardised_steps
         raw = used.scores.to_numpy()
-        atlas = fit_atlas(points, raw, steps, subtypes.map, subtypes.labels, subtypes.seed)
+        atlas = fit_atlas(points, raw, steps, places, labels, subtypes.seed)
         filled = np.nan_to_num(atlas.locate(points)[1] if np.isnan(points).any() else points)
-        portraits = _portraits(subtypes, filled, norms, budget, minutes)
+        portraits = _portraits(subtypes, battery, labels, filled, norms, budget, minutes)
         about = subtypes.audit.verdict, subtypes.audit.reason, battery.source, list(battery.scores)
         return cls(*about, _valid_values(battery), scaling, norms, portraits, atlas)
 

@@ -104,10 +104,11 @@ def _fit_norms(battery: Battery, covariates: list[str]) -> tuple[Floats, Floats]
         slopes[:, position] = np.linalg.lstsq(centred, column.to_numpy()[rows])[0]
     return values[usable].mean(axis=0), slopes
 
-# %% ../../nbs/03_subtypes/10_scaling.ipynb #70436267
+# %% ../../nbs/03_subtypes/10_scaling.ipynb #63c3d50d
 def fit_scaling(
     battery: Battery,
     adjust: Sequence[str] = (),  # any of "age", "sex" and "education"
+    steps: Floats | None = None,  # of the scores; default: as found among these people
 ) -> Scaling:
     "The scaling of every feature of a battery."
     asked = adjust if isinstance(adjust, Sequence) and not isinstance(adjust, str) else [adjust]
@@ -116,7 +117,8 @@ def fit_scaling(
     covariates, features = [name for name in COVARIATES if name in asked], list(battery.scores)
     zeros = np.zeros(len(features))
     norms = _fit_norms(battery, covariates) if covariates else (zeros[:0], zeros[None][:0])
-    steps = np.array([score_step(column.to_numpy()) for _, column in battery.scores.items()])
+    if steps is None:
+        steps = np.array([score_step(column.to_numpy()) for _, column in battery.scores.items()])
     unscaled = Scaling(features, zeros, zeros + 1, steps, covariates, *norms)
     adjusted = pd.DataFrame(unscaled.adjust(battery.scores, battery.people), copy=False)
     centre = adjusted.mean().fillna(0).to_numpy()

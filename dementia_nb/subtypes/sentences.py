@@ -128,7 +128,7 @@ def new_person(model: SubtypeModel, person: dict[str, Any]) -> str:
         text += f" Their follow-up tests take {plan['minutes']:g} minutes: {plan['tests']}."
     return text
 
-# %% ../../nbs/03_subtypes/38_sentences.ipynb #9d0363e7
+# %% ../../nbs/03_subtypes/38_sentences.ipynb #ec9c97b3
 METHOD_NAMES = {"mixture": "Gaussian mixtures", "ward": "Ward's method", "kmeans": "k-means"}
 
 
@@ -144,7 +144,7 @@ def selection_methods(selection: Selection) -> str:
         f"Features were selected by forward search with {', '.join(selection.selected)}, on "
         f"{rules.folds}-fold cross-validated balanced accuracy, until the gain fell below "
         f"{rules.tolerance:g}; their union was kept. Held-out accuracy came from repeating the "
-        "search without each fifth of the people."
+        "search without each fifth of the people; its variance was doubled to allow for refitting."
     )
 
 
@@ -167,7 +167,9 @@ def clustering_methods(subtypes: Subtypes) -> str:
         "if no batch, missing score or near-binary item explained them, they were more distinct "
         "than in single populations with the same margins and correlations, and they survived "
         "reruns. Within clusters, groups were compared by Mann-Whitney tests with the "
-        "Benjamini-Hochberg adjustment, and by Cohen's d."
+        "Benjamini-Hochberg adjustment, and by Cohen's d. Both the adjustment and the intervals "
+        f"allow for selection from {subtypes.battery.scores.shape[1]} features. Where fewer than "
+        "five people of a cluster and group have a score, it is left out of every mean."
     )
 
 
@@ -176,7 +178,8 @@ def short_methods(short: ShortBattery) -> str:
     text = (
         f"Whole tests were chosen within {short.budget:.3g} minutes to maximise the penalised "
         "separation of a ridge linear discriminant. Choice and weights were cross-validated in "
-        "five folds, with DeLong intervals for the AUC; cluster membership was not held out. The "
+        "five folds, with DeLong intervals for the AUC, their variance doubled to allow for "
+        "refitting; cluster membership was not held out. The "
         "tests' minutes are taken as given, and were not measured in this cohort."
     )
     return " ".join([text, *short.notes])

@@ -6,7 +6,7 @@
 __all__ = ['SHORT', 'FULL', 'SINGLE', 'LARGE', 'SHARED', 'LARGE_EFFECT', 'Rival', 'FOLDS', 'HeldOut', 'placements',
            'mean_placement', 'ShortBattery', 'shorten_battery', 'plot_short_battery']
 
-# %% ../../nbs/03_subtypes/32_short_battery.ipynb #80b614f5
+# %% ../../nbs/03_subtypes/32_short_battery.ipynb #ead529de
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -31,11 +31,11 @@ from dementia_nb.subtypes.choosing import (
     merit_of_tests,
     search_tests,
 )
-from .folds import deal_folds
+from .folds import REFITTING, deal_folds
 from .scaling import Floats, Labels
 from .timetable import Tests, Timetable, make_timetable
 
-# %% ../../nbs/03_subtypes/32_short_battery.ipynb #0f3db6f0
+# %% ../../nbs/03_subtypes/32_short_battery.ipynb #1e20f9e2
 def placements(score: Floats, impaired: Flags) -> Floats:
     "For each person, the share of the other group ranked correctly against them; ties count half."
     result = np.empty(len(score))
@@ -47,9 +47,10 @@ def placements(score: Floats, impaired: Flags) -> Floats:
 
 
 def mean_placement(values: Floats, impaired: Flags, lowest: float = 0) -> tuple[float, ...]:
-    "An AUC, or a difference of two if `lowest` is -1, and its 95% interval."
+    "A cross-validated AUC, or a difference of two if `lowest` is -1, and its 95% interval."
     groups = values[impaired], values[~impaired]
-    margin = 1.96 * np.sqrt(sum(group.var(ddof=1) / len(group) for group in groups))
+    variance = sum((group.var() + 0.25 / len(group)) / (len(group) - 1) for group in groups)
+    margin = 1.96 * np.sqrt(REFITTING * variance)
     mean = float(groups[0].mean())
     return mean, max(mean - margin, lowest), min(mean + margin, 1)
 
@@ -122,7 +123,7 @@ def _cross_validate(
                 times.append(timetable.time(timetable.giving(columns)))
     return {key: (placed, float(np.mean(times))) for key, (placed, times) in results.items()}
 
-# %% ../../nbs/03_subtypes/32_short_battery.ipynb #27d6e69b
+# %% ../../nbs/03_subtypes/32_short_battery.ipynb #ba6d7f39
 @dataclass(frozen=True, repr=False, eq=False)
 class ShortBattery(Summarised):
     "Tests for everyone and for each cluster, and how they do on held-out people."
@@ -144,20 +145,26 @@ class ShortBattery(Summarised):
     def finding(self) -> str:
         "The result in words."
         everyone = self.table.iloc[0]
+        ours = self.curves[
+            (self.curves["battery"] == SHORT) & (self.curves["budget"] == self.budget)
+        ]
+        least, most = ours.iloc[0][["low", "high"]]
         text = (
             f"Within {self.budget:.3g} of the full battery's {self.full_minutes:g} minutes, one "
-            f"short battery for everyone has a held-out AUC of {everyone['AUC']:.3f}, against "
-            f"{everyone['full AUC']:.3f} for the full battery (difference "
-            f"{everyone['difference']:+.3f}, 95% interval {everyone['low']:+.3f} to "
+            f"short battery for everyone has a held-out AUC of {everyone['AUC']:.3f} (95% "
+            f"interval {least:.3f} to {most:.3f}), against {everyone['full AUC']:.3f} for the "
+            f"full battery (difference {everyone['difference']:+.3f}, {everyone['low']:+.3f} to "
             f"{everyone['high']:+.3f})."
         )
+        if least <= 0.5:
+            text += " The short battery does not clearly beat chance."
         if self.personalising.empty:
             return f"{text} There are not two clusters to personalise it for."
         gain, low, high = self.personalising.iloc[-1][["gain", "low", "high"]]
         outcome = "beats" if low > 0 else "is worse than" if high < 0 else "does not clearly beat"
         if (low > 0 or high < 0) and abs(gain) < 0.01:
             outcome = "narrowly beats" if gain > 0 else "is narrowly worse than"
-        if low == high == 0:
+        if len({frozenset(tests) for label, tests in self.tests.items() if label}) == 1:
             return f"{text} Personalising changes nothing: every cluster gets the same tests."
         return (
             f"{text} Among people whose cluster is known, choosing tests for each cluster "

@@ -59,7 +59,7 @@ def _loadings(covariance: Floats, domains: list[str]) -> Floats:
     ratio = (sums["total"].clip(lower=0) / sums["implied"]).where(sums["implied"] > 0, 0)
     return np.asarray(shared * np.sqrt(ratio))
 
-# %% ../../nbs/03_subtypes/34_standing.ipynb #ef25c89e
+# %% ../../nbs/03_subtypes/34_standing.ipynb #0aa3ef31
 def fit_norms(battery: Battery, covariates: list[str]) -> Norms:
     "Norms for the scores that enough normal people have."
     normal = battery.keep_people(~battery.impaired, "Impaired")
@@ -79,7 +79,10 @@ def fit_norms(battery: Battery, covariates: list[str]) -> Norms:
             f"{battery.groups[0]} group have."
         )
     signs = [1 if higher[name] else -1 for name in names]
-    scaling, domains = fit_scaling(normal.keep_features(names), covariates), list(domain[names])
+    # Among the normal alone, the step of a rarely failed item could be one person's score.
+    steps = fit_scaling(battery.keep_features(names)).steps
+    scaling = fit_scaling(normal.keep_features(names), covariates, steps)
+    domains = list(domain[names])
     signed = pd.DataFrame(scaling.apply(normal.scores, normal.people) * signs)
     covariance = signed.cov().fillna(0).to_numpy()
     variances = np.maximum(covariance.diagonal(), 0.01)

@@ -6,7 +6,7 @@
 __all__ = ['Result', 'select_and_validate', 'cluster_and_audit', 'or_why_not', 'parse_minutes', 'confirm_clusters',
            'typical_person', 'participant_table', 'study_measures']
 
-# %% ../../nbs/03_subtypes/37_steps.ipynb #cc8b8dcd
+# %% ../../nbs/03_subtypes/37_steps.ipynb #08c77ca9
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -20,7 +20,7 @@ from ..cohorts.battery import Battery
 from ..common.errors import InputError
 from .choosing import FEWEST_PER_GROUP
 from .discovery import Subtypes, find_subtypes
-from .effects import ALPHA, cluster_name
+from .effects import ALPHA, cluster_name, without_small_cells
 from .ensemble import Split
 from .model import SubtypeModel, as_table
 from .selection import Selection, select_features
@@ -81,10 +81,10 @@ def confirm_clusters(subtypes: Subtypes, split: Split) -> pd.DataFrame:
     table = renumbered.confirm(split.held_out)
     return table[table["p_adjusted"] < ALPHA].reset_index(drop=True)
 
-# %% ../../nbs/03_subtypes/37_steps.ipynb #a472e99a
+# %% ../../nbs/03_subtypes/37_steps.ipynb #2e97ca0a
 def typical_person(subtypes: Subtypes) -> dict[str, Any]:
     "The mean of the largest impaired group in a cluster; empty if that group is tiny."
-    battery, labels = subtypes.battery, subtypes.labels
+    battery, labels = without_small_cells(subtypes.battery, subtypes.labels), subtypes.labels
     commonest = np.bincount(labels[battery.impaired], minlength=2)[1:].argmax() + 1
     rows = battery.impaired & (labels == commonest)
     known = as_table(battery).drop(columns=["subject", "sex"], errors="ignore")[rows]
@@ -106,7 +106,7 @@ def participant_table(subtypes: Subtypes, model: SubtypeModel | str) -> pd.DataF
         table["follow-up tests"] = model.recommend(battery)["tests"]
     return table
 
-# %% ../../nbs/03_subtypes/37_steps.ipynb #f135dd34
+# %% ../../nbs/03_subtypes/37_steps.ipynb #12cb8af4
 def _rows(measure: str, values: Mapping[Any, Any]) -> pd.DataFrame:
     return pd.DataFrame({"measure": measure, "item": values.keys(), "value": values.values()})
 
@@ -115,7 +115,7 @@ def study_measures(
     selection: Selection, subtypes: Subtypes, short: ShortBattery | str
 ) -> pd.DataFrame:
     "The numbers that a sweep compares between runs."
-    scores, labels = subtypes.battery.scores, subtypes.labels
+    scores, labels = without_small_cells(subtypes.battery, subtypes.labels).scores, subtypes.labels
     held_out = selection.validation.table.set_index("classifier")
     means = ((scores.groupby(labels).mean() - scores.mean()) / scores.std()).drop(
         0, errors="ignore"

@@ -131,10 +131,12 @@ def test_the_file_holds_no_row_and_is_no_nearer_to_participants_than_to_stranger
     assert np.quantile(members, 0.05) > 0.85 * np.quantile(strangers, 0.05)
 
 
-def test_the_one_person_who_failed_an_item_cannot_be_read_from_its_covariances(battery):
-    scores = battery.scores.assign(MOCAORCT=np.r_[0.0, np.ones(449)])
-    item = FEATURES.index("MOCAORCT")
-    for region in fit(replace(battery, scores=scores)).atlas.regions.values():
+def test_the_few_who_failed_an_item_cannot_be_read_from_its_covariances(battery):
+    two_of_each_subtype = battery.truth.groupby("subtype").cumcount() < 2
+    scores = battery.scores.assign(MOCAORCT=np.where(two_of_each_subtype, 0.0, 1.0))
+    model = fit(replace(battery, scores=scores))
+    item = model.scaling.features.index("MOCAORCT")
+    for region in model.atlas.regions.values():
         assert not np.delete(region.covariance[item], item).any()
 
 
