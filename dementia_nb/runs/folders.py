@@ -18,12 +18,13 @@ from ..common.errors import InputError
 from ..common.ledger import check_replaceable, is_inside, read_ledger, write_files
 from .record import RECORD, read_record
 
-# %% ../../nbs/04_runs/04_folders.ipynb #ca6b0026
+# %% ../../nbs/04_runs/04_folders.ipynb #6e55f771
 EXECUTED = "notebook.ipynb"
 STUDY_FILES = (RECORD, EXECUTED, "measures.csv", "participants.csv")
 FILES_OF = {
     "table": ("{}.csv", "latex/{}.tex"),
     "figure": ("figures/{}.png", "figures/{}.pdf"),
+    "private figure": ("private/{}.png", "private/{}.pdf", "private/{}.txt", "private/README.txt"),
     "model": ("{}.json",),
 }
 

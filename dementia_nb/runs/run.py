@@ -86,7 +86,7 @@ class Run:
     inputs: list[Path]  # the files that it reads
     folders: list[Path]  # theirs, also as the user wrote them, which no result may show
 
-# %% ../../nbs/04_runs/10_run.ipynb #33a87ed6
+# %% ../../nbs/04_runs/10_run.ipynb #bf09a154
 def planner(study: str, notebook: str | Path | None = None) -> Callable[[Mapping[str, Any]], Run]:
     "A function that checks a study's parameters and gives the `Run`. It reads each file once."
     check_choice("study", study, STUDIES)
@@ -109,9 +109,8 @@ def planner(study: str, notebook: str | Path | None = None) -> Callable[[Mapping
         parameters |= {name: str(path) for name, path in inputs.items()}
         identity = identify(study, parameters, hash_file, code)
         changed = {name: parameters[name] for name in given}
-        return Run(
-            study, source, changed, identity, result_key(identity, notebook_hash), read, folders
-        )
+        key = result_key(identity, notebook_hash)
+        return Run(study, source, changed, identity, key, read, folders)
 
     return plan
 
@@ -159,11 +158,15 @@ def explain(run: Run, folder: Path) -> str:
     record = read_record(folder)
     return " and ".join(differences(run.identity, record) if record else ["origin"]) or "notebook"
 
-# %% ../../nbs/04_runs/10_run.ipynb #e5e17450
+# %% ../../nbs/04_runs/10_run.ipynb #cc441f0b
 def expected_files(notebook: Path) -> list[str]:
     "The files that a notebook may write, as far as its code spells out their names."
     code = "\n".join(source for _, source in code_cells(notebook))
-    return result_files(re.findall(r"""paper\.(table|figure|model)\(\s*["']([\w-]+)["']""", code))
+    results = re.findall(r"""paper\.(table|figure|model)\(\s*["']([\w-]+)["']""", code)
+    if "individuals=" not in code:
+        return result_files(results)
+    private = [("private figure", name) for kind, name in results if kind == "figure"]
+    return result_files([*results, *private])
 
 # %% ../../nbs/04_runs/10_run.ipynb #1bea7386
 def _plan_studies(
