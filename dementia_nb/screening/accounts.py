@@ -18,7 +18,7 @@ from .features import Features, latest_taken, take
 from .histories import INSTANT, latest_row, running_sum
 from .likelihood import Floats, Indices
 
-# %% ../../nbs/02_screening/24_accounts.ipynb #6398fa13
+# %% ../../nbs/02_screening/24_accounts.ipynb #0cf25860
 NOTABLE = 1.15  # the least hazard ratio worth a mention
 
 
@@ -27,9 +27,9 @@ def values_seen(features: Features, visits: Visits, person: Indices, age: Floats
     raw = features.raw_scores(visits).to_numpy(float)
     columns = [np.floor(age), np.full(len(age), "")]
     columns += [column.to_numpy()[person] for column in features.raw_covariates(visits)]
-    return pd.DataFrame(
-        dict(enumerate([*columns, *take(raw, latest_taken(raw, visits, person, age)).T]))
-    )
+    if features.scored:
+        columns += list(take(raw, latest_taken(raw, visits, person, age)).T)
+    return pd.DataFrame(dict(enumerate(columns)))
 
 
 def _phrase(name: str, value: Any, ratio: float, from_slope: float) -> str:
@@ -55,7 +55,7 @@ def reasons(
         accounts.append("; ".join(phrases) or "nothing raises it above the average")
     return accounts
 
-# %% ../../nbs/02_screening/24_accounts.ipynb #36da6b85
+# %% ../../nbs/02_screening/24_accounts.ipynb #213cd002
 def _listed(names: Sequence[str], flags: Sequence[Any]) -> list[str]:
     return [", ".join(compress(names, row)) for row in np.column_stack(flags).tolist()]
 
@@ -78,7 +78,7 @@ def marks(
         (since > longest_landmark + INSTANT) | (waited > longest_wait + INSTANT),
         *(scale.outside(seen[at]) for at, scale in enumerate(features.covariates, start=2)),
     ]
-    for test in features.tests:
+    for test in features.scored:
         so_far = running_sum(test.outside(raw[test.name]).astype(float), visits.person)
         outside.append((row >= 0) & (so_far[row] > 0))
     return _listed(features.sources, outside), _listed(features.sources, [seen.isna().to_numpy()])

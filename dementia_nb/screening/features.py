@@ -6,7 +6,7 @@
 __all__ = ['USES', 'MOST_TESTS', 'MOST_COVARIATES', 'covariates_of', 'spelt_as', 'latest_taken', 'take', 'Block', 'Features',
            'feature_blocks', 'fit_features', 'features_from']
 
-# %% ../../nbs/02_screening/22_features.ipynb #0c48fc1a
+# %% ../../nbs/02_screening/22_features.ipynb #700d18c5
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -24,11 +24,12 @@ from dementia_nb.screening.scales import (
     TextScale,
     covariate_scale,
     number_scale,
+    reached_by_five,
     scale_from,
 )
 from .trajectories import Trajectories, fit_trajectories
 
-# %% ../../nbs/02_screening/22_features.ipynb #cac3e930
+# %% ../../nbs/02_screening/22_features.ipynb #e17545ff
 USES = ("history", "latest", "demographics")
 MOST_TESTS, MOST_COVARIATES = 50, 100
 
@@ -45,6 +46,17 @@ def spelt_as(frame: pd.DataFrame, scales: Sequence[NumberScale | TextScale]) -> 
     return frame.rename(columns=lambda name: absent.pop(fold_name(name), name)) if absent else frame
 
 
+def _read_for(scale: NumberScale | TextScale, visits: Visits, name: str) -> pd.Series:
+    "A covariate as the scale's text or numbers, whichever the reader took its column for."
+    if name not in visits.covariates:
+        return visits.people["sex"]
+    if isinstance(scale, TextScale):
+        return visits.covariate_text(name)
+    column, numbers = visits.covariates[name], visits.covariate_numbers(name)
+    words = numbers.isna() & column.notna()  # which the scale marks or refuses
+    return numbers.astype(object).mask(words, column) if words.any() else numbers
+
+# %% ../../nbs/02_screening/22_features.ipynb #68705252
 def latest_taken(scores: Floats, visits: Visits, person: Indices, age: Floats) -> Indices:
     "For each landmark and test, the last row that has a score, or -1."
     rows = np.where(np.isnan(scores), -1, np.arange(len(scores))[:, None])
@@ -65,7 +77,7 @@ class Block(NamedTuple):
     source: int  # what they describe, as a position in `Features.sources`
     values: Floats
 
-# %% ../../nbs/02_screening/22_features.ipynb #7f65b405
+# %% ../../nbs/02_screening/22_features.ipynb #e02e5d1d
 @dataclass(frozen=True)
 class Features:
     "Turns visits into a row for each landmark."
@@ -74,7 +86,13 @@ class Features:
     covariates: list[NumberScale | TextScale]
     tests: list[NumberScale]
     years: float  # the unit of time: a long follow-up in the training data
-    trajectories: Trajectories | None  # None for the baselines
+    trajectories: Trajectories | None  # None in a baseline without tests, or saved in format 1
+    uses: str  # one of USES
+
+    @property
+    def scored(self) -> list[NumberScale]:
+        "The tests whose results count, and not only their dates."
+        return [] if self.uses == "demographics" else self.tests
 
     @property
     def sources(self) -> list[str]:
@@ -82,22 +100,23 @@ class Features:
         return [
             "age",
             "timing of visits",
-            *(scale.name for scale in [*self.covariates, *self.tests]),
+            *(scale.name for scale in [*self.covariates, *self.scored]),
         ]
 
     def raw_scores(self, visits: Visits) -> pd.DataFrame:
         "A column for each of the model's tests, empty if the test is absent."
         names, scores = [test.name for test in self.tests], spelt_as(visits.scores, self.tests)
-        if names and scores.columns.intersection(names).empty:
+        if self.scored and scores.columns.intersection(names).empty:
             raise InputError(f"These visits have none of the model's tests: {', '.join(names)}.")
         return scores.reindex(columns=names)
 
     def raw_covariates(self, visits: Visits) -> list[pd.Series]:
-        "A column for each of the model's covariates."
-        given = spelt_as(covariates_of(visits), self.covariates)
+        "A column for each of the model's covariates, read as its scale requires."
+        own = covariates_of(visits)
+        given = dict(zip(spelt_as(own, self.covariates), own, strict=True))
         for name in (scale.name for scale in self.covariates if scale.name not in given):
             raise InputError(f"The model uses {name!r}. Add it to `covariates` when reading.")
-        return [given[scale.name] for scale in self.covariates]
+        return [_read_for(scale, visits, given[scale.name]) for scale in self.covariates]
 
     def normal_scores(self, visits: Visits) -> Floats:
         "The same as normal scores."
@@ -122,7 +141,7 @@ class Features:
         covariates = [columns[person] for columns in self.encoded_covariates(visits)]
         return np.column_stack([np.ones_like(time), time, start, start * time, *covariates])
 
-# %% ../../nbs/02_screening/22_features.ipynb #c9b83716
+# %% ../../nbs/02_screening/22_features.ipynb #a8889856
 def _history(
     features: Features, visits: Visits, scores: Floats, latest: Indices, now: Floats
 ) -> tuple[dict[str, Floats], Floats]:
@@ -139,7 +158,7 @@ def _history(
     }
     return found, np.einsum("na,nkab,nb->n", now[:, :2], variances, now[:, :2]) / len(model.noise)
 
-
+# %% ../../nbs/02_screening/22_features.ipynb #969047fe
 def feature_blocks(features: Features, visits: Visits, person: Indices, age: Floats) -> list[Block]:
     "The features of each `person` at the `age` beside them."
     now = features.design(visits, person, age)
@@ -159,18 +178,20 @@ def feature_blocks(features: Features, visits: Visits, person: Indices, age: Flo
         latest.max(axis=1) >= 0, (age - visits.age[latest.max(axis=1)]) / features.years, now[:, 1]
     )
     blocks.append(Block("timing", 1, 2 * waited.clip(0, 0.5)))
-    if features.trajectories is None:
-        found = {"level": np.nan_to_num(take(scores, latest))}
-    else:
+    if features.trajectories is not None:
         found, variance = _history(features, visits, scores, latest, now)
         blocks.append(Block("bend", 1, variance.clip(0, 2)))
+    if features.uses == "demographics":
+        return blocks
+    if features.uses == "latest":
+        found = {"level": np.nan_to_num(take(scores, latest))}
     found["bend"] = found["level"].clip(-3, 3) ** 2 / 2
     for kind, values in found.items():
         sources = enumerate(values.T, start=2 + len(features.covariates))
         blocks += [Block(kind, source, column) for source, column in sources]
     return blocks
 
-# %% ../../nbs/02_screening/22_features.ipynb #4f1a2399
+# %% ../../nbs/02_screening/22_features.ipynb #a532c987
 def _chosen(option: str, names: Sequence[str] | None, frame: pd.DataFrame, most: int) -> list[str]:
     "The names asked for, or every column."
     chosen = list(frame.columns if names is None else [names] if isinstance(names, str) else names)
@@ -183,8 +204,18 @@ def _chosen(option: str, names: Sequence[str] | None, frame: pd.DataFrame, most:
     return list(dict.fromkeys(chosen))
 
 
+def _unit_of_time(visits: Visits) -> float:
+    "A long follow-up, which five people reach, rounded down to two digits."
+    followed = (visits.people["end_age"] - visits.people["entry_age"]).to_numpy(float)
+    followed = followed[followed > 0]
+    years = min(np.quantile(followed, 0.9), reached_by_five(followed, np.arange(len(followed))))
+    per_year = 10.0 ** (1 - np.floor(np.log10(years)))
+    return float(np.floor(round(years * per_year, 6)) / per_year)
+
+# %% ../../nbs/02_screening/22_features.ipynb #f7c9aeac
 def fit_features(
     visits: Visits,  # before diagnosis
+    person: Indices,  # of each training landmark
     ages: Floats,  # at the training landmarks
     uses: str = "history",
     scores: Sequence[str] | None = None,
@@ -198,23 +229,22 @@ def fit_features(
         repeated = any(np.array_equal(sex, pd.factorize(given[x])[0]) for x in visits.covariates)
         names = names[:-1] if repeated or sex.max() < 1 else names
     scales = {name: covariate_scale(name, given[name]) for name in names}
-    tests = [] if uses == "demographics" else _chosen("scores", scores, visits.scores, MOST_TESTS)
-    usable = [x for x in tests if visits.scores[x].nunique() > 1 and visits.scores[x].count() >= 10]
+    tests = {
+        name: number_scale(name, visits.scores[name], visits.person)
+        for name in _chosen("scores", scores, visits.scores, MOST_TESTS)
+    }
+    usable = [scale for scale in tests.values() if scale]
     if uses != "demographics" and not usable:
-        raise InputError("No test has ten or more scores before diagnosis that are not all alike.")
-    followed = visits.people["end_age"] - visits.people["entry_age"]
-    features = Features(
-        number_scale("age", pd.Series(np.r_[np.floor(ages.min()), ages, np.floor(ages.max()) + 1])),
-        [scale for scale in scales.values() if scale],
-        [number_scale(name, visits.scores[name]) for name in usable],
-        float(f"{followed[followed > 0].quantile(0.9):.2g}"),
-        None,
-    )
-    if uses == "history":
+        raise InputError("No test has scores before diagnosis from ten or more people who differ.")
+    if (age := number_scale("age", pd.Series(ages), person)) is None:
+        raise InputError("The risk model needs ten or more people who were followed over time.")
+    known = [scale for scale in scales.values() if scale]
+    features = Features(age, known, usable, _unit_of_time(visits), None, uses)
+    if usable:
         design = features.design(visits, visits.person, visits.age)
         model = fit_trajectories(features.normal_scores(visits), design, visits.person)
         features = replace(features, trajectories=model)
-    return features, [x for x in names if not scales[x]] + [x for x in tests if x not in usable]
+    return features, [name for name, scale in [*scales.items(), *tests.items()] if not scale]
 
 
 def features_from(saved: dict[str, Any]) -> Features:
@@ -226,4 +256,5 @@ def features_from(saved: dict[str, Any]) -> Features:
         [NumberScale(**scale) for scale in saved["tests"]],
         float(saved["years"]),
         Trajectories(**arrays) if arrays else None,
+        saved["uses"],
     )

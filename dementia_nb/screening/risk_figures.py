@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COLOURS', 'plot_accuracy', 'plot_calibration', 'plot_net_benefit', 'plot_alarms', 'plot_person', 'plot_typical_risk']
 
-# %% ../../nbs/02_screening/34_risk_figures.ipynb #12a45f69
+# %% ../../nbs/02_screening/34_risk_figures.ipynb #200683bc
 from collections.abc import Hashable, Iterator
 from itertools import cycle
 from typing import Any
@@ -15,14 +15,15 @@ import pandas as pd
 
 from ..cohorts.visits import Visits
 from ..common.errors import InputError
+from ..common.privacy import SMALLEST_GROUP
 from ..common.theme import GREY, IMPAIRED, PALETTE, panels, themed
-from .alarms import lead_times, training_cutoffs
-from .evaluation import Evaluation
+from .alarms import alarm_groups, lead_times, non_case_weights, peaks
+from .evaluation import Evaluation, alarms_of
 from .histories import check_visits
+from .likelihood import Floats
 from .risk import RiskModel
-from .validation import clear_visits, peaks
 
-# %% ../../nbs/02_screening/34_risk_figures.ipynb #d05d57e6
+# %% ../../nbs/02_screening/34_risk_figures.ipynb #e89d5676
 COLOURS = {
     "paper's rule": PALETTE[3],
     "latest scores": PALETTE[0],
@@ -40,12 +41,13 @@ def _by_sex(
     evaluation: Evaluation, table: pd.DataFrame, rows: int = 1
 ) -> tuple[Any, Any, list[str]]:
     "A figure with a column of panels for everyone and for each sex."
-    groups = list(table["group"].unique())
+    groups = list(evaluation.measures["group"].unique())
     size = (2.2 * len(groups) + 1.6, 2.1 * rows + 0.9)
     shared = {"sharex": True, "sharey": "row", "squeeze": False}
     figure, axes = panels(rows, len(groups), size=size, source=evaluation.visits.source, **shared)
     for panel, group in zip(axes[0], groups, strict=True):
-        panel.set_title(group)
+        given = table.loc[table["group"] == group, "value"].notna().any()
+        panel.set_title(group if given else f"{group}: too few")
     return figure, axes, groups
 
 
@@ -55,7 +57,7 @@ def _lines(
     "Draw each model's `value` against `x`, and yield its rows and colour."
     import seaborn as sns
 
-    for model, rows in table.groupby("model", sort=False):
+    for model, rows in table.dropna(subset="value").groupby("model", sort=False):
         colour = _colours(evaluation)[str(model)]
         line = {"color": colour, "label": model, "legend": False, "estimator": None, "sort": False}
         sns.lineplot(x=rows[x].to_numpy(), y=rows["value"].to_numpy(), **line, **style, ax=panel)
@@ -86,7 +88,7 @@ def plot_accuracy(evaluation: Evaluation) -> Any:
             panel.label_outer()
     return _with_legend(figure)
 
-# %% ../../nbs/02_screening/34_risk_figures.ipynb #63c78490
+# %% ../../nbs/02_screening/34_risk_figures.ipynb #7d431237
 @themed
 def plot_calibration(evaluation: Evaluation) -> Any:
     "The share diagnosed against the predicted risk."
@@ -108,7 +110,7 @@ def plot_net_benefit(evaluation: Evaluation) -> Any:
     "Decision curves."
     table = evaluation.net_benefit
     figure, axes, groups = _by_sex(evaluation, table)
-    top = max(table["high"].max(), 0.01)
+    top = np.fmax(table["high"].max(), 0.01)
     for panel, group in zip(axes[0], groups, strict=True):
         panel.axhline(0, color="black", linewidth=0.8, label="flag nobody")
         for rows, colour in _lines(evaluation, table[table["group"] == group], "threshold", panel):
@@ -119,27 +121,53 @@ def plot_net_benefit(evaluation: Evaluation) -> Any:
         panel.label_outer()
     return _with_legend(figure)
 
-# %% ../../nbs/02_screening/34_risk_figures.ipynb #e972550c
+# %% ../../nbs/02_screening/34_risk_figures.ipynb #22047dfa
+def _five_apart(*counts: Floats) -> list[int]:
+    "Positions along some rising `counts` of people, between which each is level or gains five."
+    table, kept = np.column_stack(counts), [0]
+    for at in range(1, len(table) - 1):
+        steps = np.r_[table[at] - table[kept[-1]], table[-1] - table[at]]
+        if ((steps == 0) | (steps >= SMALLEST_GROUP)).all() and (table[at] > table[kept[-1]]).any():
+            kept.append(at)
+    return kept[1:]
+
+
+def _alarm_curves(evaluation: Evaluation, specificity: float) -> Iterator[list[pd.DataFrame]]:
+    "For each model, the cases flagged against false alarms, and against years before diagnosis."
+    visits = evaluation.visits
+    case = visits.people["case"].to_numpy() == 1
+    years = np.r_[np.inf, np.arange(60, -0.1, -0.25)]
+    for (model, _), alarm in alarms_of(evaluation, specificity).items():
+        highest = peaks(alarm.risks, visits.person)
+        over = highest > np.r_[np.inf, np.quantile(highest, np.linspace(1, 0, 101)), -1][:, None]
+        kept = [0, *_five_apart(over[:, case].sum(axis=1), over[:, ~case].sum(axis=1)), -1]
+        non_case = non_case_weights(visits, alarm.risks, evaluation.horizon)[0]
+        false, found = over @ non_case / non_case.sum(), over[:, case].mean(axis=1)
+        early = (lead_times(visits, alarm.risks > alarm.cutoffs)[case] >= years[:, None]).sum(
+            axis=1
+        )
+        timed = _five_apart(np.r_[early, early[-1]])
+        yield [
+            pd.DataFrame({"model": model, "x": false[kept], "value": found[kept]}),
+            pd.DataFrame({"model": model, "x": years[timed], "value": early[timed] / case.sum()}),
+        ]
+
+# %% ../../nbs/02_screening/34_risk_figures.ipynb #28fa1446
 @themed
 def plot_alarms(evaluation: Evaluation, specificity: float = 0.9) -> Any:
     "Cases flagged against false alarms over all visits, and how early they are flagged."
     visits = evaluation.visits
-    case, trade_offs, warnings = visits.people["case"].to_numpy() == 1, [], []
-    false, clear = np.linspace(0, 1, 101), clear_visits(visits, evaluation.horizon)
-    years = false * (visits.people["end_age"] - visits.people["entry_age"])[case].max()
-    for model, risks in evaluation.risks.items():
-        bars = pd.Series(peaks(risks.at_visits, visits.person, clear)).quantile(1 - false)
-        found = (peaks(risks.at_visits, visits.person)[case, None] > bars.to_numpy()).mean(axis=0)
-        cutoffs = training_cutoffs(risks, specificity)[evaluation.fold[visits.person]]
-        early = (lead_times(visits, risks.at_visits > cutoffs)[case, None] >= years).mean(axis=0)
-        trade_offs.append(pd.DataFrame({"model": model, "x": false, "value": found}))
-        warnings.append(pd.DataFrame({"model": model, "x": years, "value": early}))
+    trade_offs, warnings = zip(*_alarm_curves(evaluation, specificity), strict=True)
     figure, (left, right) = panels(1, 2, size=(8.2, 3.1), source=visits.source)
     for panel, tables in ((left, trade_offs), (right, warnings)):
-        list(_lines(evaluation, pd.concat(tables), "x", panel))
+        table = pd.concat(tables)
+        if len(table) and alarm_groups(visits, evaluation.horizon):
+            list(_lines(evaluation, table, "x", panel, marker="o", markersize=3, markeredgewidth=0))
+        else:
+            panel.text(0.5, 0.5, "too few", ha="center", transform=panel.transAxes)
     left.axvline(1 - specificity, color=GREY, linestyle=":")
     left.set(
-        xlabel="People with a false alarm (1 - specificity)",
+        xlabel="Non-cases flagged (1 - specificity)",
         ylabel="Cases flagged",
         title="Over all cutoffs",
     )

@@ -15,25 +15,33 @@ from ..common.wording import compare, quote
 from .evaluation import Evaluation
 from .rule import EVERYONE
 
-# %% ../../nbs/02_screening/36_sentences.ipynb #e2bfa4e0
+# %% ../../nbs/02_screening/36_sentences.ipynb #5305c415
 def _overall(table: pd.DataFrame, **where: Any) -> pd.DataFrame:
     "The rows about everyone that match, indexed by measure."
     for column, value in {"group": EVERYONE, **where}.items():
         table = table[table[column] == value]
     return table.set_index("measure")
 
-# %% ../../nbs/02_screening/36_sentences.ipynb #e830a915
+
+def _too_few(row: Any) -> str:
+    "The start of a sentence that stands in for a figure."
+    counts = f"{row['cases']:,} cases among {row['people']:,} people"
+    return f"With {counts}, too few were diagnosed or followed long enough"
+
+# %% ../../nbs/02_screening/36_sentences.ipynb #517ae591
 def risk_finding(evaluation: Evaluation) -> str:
     "The first model's AUC, and what it adds to each baseline."
     name = next(iter(evaluation.risks))
     aucs = {x: _overall(evaluation.accuracy, model=x).loc["AUC"] for x in evaluation.risks}
+    if np.isnan(aucs[name]["value"]):
+        return f"{_too_few(aucs[name])} to judge the {name} at {evaluation.horizon:g} years."
     text = (
         f"For a diagnosis within {evaluation.horizon:g} years, the {name} has an AUC of "
-        f"{quote(aucs[name])}{' on people it was not fitted to' * (name != 'saved model')}."
+        f"{quote(aucs[name])}{' on people it was not fitted to' * (name != 'saved model')}, "
+        f"from {aucs[name]['cases']:,} cases among {aucs[name]['people']:,} people."
     )
-    if "paper's rule" in aucs:
-        rule = aucs["paper's rule"]["value"]
-        text += f" On the same task the paper's rule has {rule:.2f}."
+    if (rule := aucs.get("paper's rule")) is not None:
+        text += f" On the same task the paper's rule has {quote(rule)}."
     gains = _overall(evaluation.differences, model=name)
     for baseline, words in (
         ("demographics", "demographics alone"),
@@ -43,41 +51,53 @@ def risk_finding(evaluation: Evaluation) -> str:
             gain = gains.loc[f"AUC minus {baseline}"]
             verdict = compare(gain, 0, "beats", "is worse than", "is not clearly different from")
             text += f" It {verdict} a model of {words}: the difference is {quote(gain, '+.3f')}."
-    return text
+    return " ".join([text, *evaluation.notes]) if name == "saved model" else text
 
-
+# %% ../../nbs/02_screening/36_sentences.ipynb #0de150bc
 def calibration_finding(evaluation: Evaluation) -> str:
     "Whether the first model's risks can be taken at face value."
     name = next(iter(evaluation.risks))
     rows = _overall(evaluation.accuracy, model=name)
     slope, total = rows.loc["calibration slope"], rows.loc["observed/expected"]
+    if np.isnan(total["value"]):
+        return f"{_too_few(total)} to judge the {name}'s calibration."
     spread = compare(
         slope, 1, "too cautious", "too extreme", "neither clearly too extreme nor too cautious"
     )
+    text = f"The {name}'s calibration slope is {quote(slope)}: its risks are {spread}."
+    if np.isnan(slope["value"]) or not rows.loc["AUC", "low"] > 0.5:
+        text = f"The {name} does not rank people clearly enough for a calibration slope to be read."
     level = compare(total, 1, "too low", "too high", "not clearly off")
-    return (
-        f"The {name}'s calibration slope is {quote(slope)}: its risks are {spread}. Observed over "
-        f"expected diagnoses is {quote(total)}: on average they are {level}."
-    )
+    ratio = f"Observed over expected diagnoses is {quote(total)}"
+    return f"{text} {ratio}: on average its risks are {level}."
 
-
+# %% ../../nbs/02_screening/36_sentences.ipynb #063bab6b
 def alarm_finding(alarms: pd.DataFrame, prevalence: float) -> str:
     "The first model's alarm at the target specificity."
-    rows = _overall(alarms, model=alarms["model"].iloc[0], rule=alarms["rule"].iloc[0])["value"]
-    lead = f", a median of {rows['lead time']:.1f} years before diagnosis" * bool(
-        rows["sensitivity"]
-    )
+    name = alarms["model"].iloc[0]
+    rows = _overall(alarms, model=name, rule=alarms["rule"].iloc[0])
+    value, cases = rows["value"], rows.loc["sensitivity"]
+    if np.isnan(cases["value"]):
+        return f"{_too_few(cases)} to judge the {name}'s alarm."
+    cutoff = f"a cutoff near {value['cutoff']:.2g}" if value["cutoff"] >= 0 else "its cutoff"
+    lead = f", a median of {value['lead time']:.1f} years before diagnosis"
+    others = cases["people"] - cases["cases"]
     text = (
-        f"With a cutoff near {rows['cutoff']:.2f}, the {alarms['model'].iloc[0]} flags "
-        f"{rows['sensitivity']:.0%} of the cases{lead}. It gives {1 - rows['specificity']:.0%} of "
-        "the undiagnosed an alarm known to be false. Counting also the alarms whose horizon ran "
-        f"past the end of follow-up, it flags {rows['undiagnosed ever flagged']:.0%} of them."
+        f"With {cutoff}, the {name} flags {cases['value'] * cases['cases']:,.0f} of "
+        f"{cases['cases']:,} cases{lead * bool(value['lead time'] >= 0)}, and "
+        f"{value['undiagnosed ever flagged'] * others:,.0f} of {others:,} undiagnosed people. "
+        f"Its sensitivity is {quote(cases, '.0%')}. Allowing for diagnoses after follow-up ended, "
+        f"its specificity is {quote(rows.loc['specificity'], '.0%')}."
     )
-    if np.isfinite(rows["PPV"]):
-        text += f" At a prevalence of {prevalence:g}, {rows['PPV']:.0%} of flags would be right."
-    return text
+    if np.isnan(value["PPV"]):
+        return f"{text} Too few were flagged to say how many flags would be right."
+    verdict = compare(rows.loc["PPV"], prevalence, "more", "no more", "not clearly more")
+    return (
+        f"{text} At a prevalence of {prevalence:g}, the share of flags that would be right is "
+        f"{quote(rows.loc['PPV'], '.0%')}, which is {verdict} than the prevalence."
+    )
 
-# %% ../../nbs/02_screening/36_sentences.ipynb #1bc74cf2
+# %% ../../nbs/02_screening/36_sentences.ipynb #b068039c
 def risk_methods(evaluation: Evaluation) -> str:
     "How the risk model was fitted and judged."
     fitted = evaluation.risks["risk model"].models[0].fitted
@@ -89,6 +109,8 @@ def risk_methods(evaluation: Evaluation) -> str:
         f"entered through mixed-model estimates of its level and slope on a normal-score scale. "
         f"{death}. All models were cross-validated in {evaluation.fold.max() + 1} folds of "
         f"{len(evaluation.fold):,} people, at landmarks {landmarks} years after entry, with "
-        f"inverse-probability-of-censoring weights. Intervals are from {evaluation.bootstraps} "
-        "bootstrap samples of people."
+        "inverse-probability-of-censoring weights. The baselines had the same features for the "
+        "timing of visits. AUCs compared people within folds. Standard errors are from "
+        f"{evaluation.bootstraps} bootstrap samples of people, widened for the variation between "
+        "the folds' models."
     )

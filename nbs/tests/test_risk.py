@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sksurv.metrics import brier_score, cumulative_dynamic_auc
+from sksurv.nonparametric import CensoringDistributionEstimator
 from sksurv.util import Surv
 
 import dementia_nb as dnb
@@ -161,7 +162,9 @@ def test_months_of_follow_up_work_like_years(model):
 def test_unseen_and_missing_inputs_are_marked():
     site = np.where(COHORT.people.index % 2, "north", "<south>")
     fitted = dnb.RiskModel(5).fit(with_covariates(COHORT, site=site))
-    assert not fitted.predict(with_covariates(COHORT, site=site), 0)["outside"].any()
+    marked = fitted.predict(with_covariates(COHORT, site=site), 0)["outside"]
+    # Only the few most extreme people lie beyond a range that five must reach.
+    assert not marked.str.contains("site").any() and (marked != "").mean() < 0.02
     odd = with_covariates(retimed(OTHERS, lambda age: age - 40), site="east", education=np.nan)
     found = fitted.predict(replace(odd, scores=odd.scores[["errors"]] + 50), 0)
     assert set(found["outside"]) == {"age, site, errors"}
@@ -258,14 +261,17 @@ def test_the_evaluation_agrees_with_scikit_survival_for_any_workers(monkeypatch)
             rows["subject"].isin(cohort.people.query("case == 1")["subject"]), rows["years"]
         )
         for name in ("risk model", "paper's rule"):
-            ours, risk = (
-                overall(evaluations[0].by_landmark, model=name, landmark=landmark),
-                rows[name],
-            )
-            assert ours["AUC"] == pytest.approx(
-                cumulative_dynamic_auc(outcome, outcome, risk, 5)[0][0]
-            )
-            assert ours["Brier"] == pytest.approx(brier_score(outcome, outcome, 1 - risk, 5)[1][0])
+            ours = overall(evaluations[0].by_landmark, model=name, landmark=landmark)
+            brier = brier_score(outcome, outcome, 1 - rows[name], 5)[1][0]
+            assert ours["Brier"] == pytest.approx(brier)
+            # Each fold's AUC counts by its weight of pairs, with everyone's censoring weights.
+            weight = CensoringDistributionEstimator().fit(outcome).predict_ipcw
+            aucs, pairs = [], []
+            for at in rows.groupby("fold").indices.values():
+                own = rows.iloc[at]
+                aucs.append(cumulative_dynamic_auc(outcome, outcome[at], own[name], 5)[0][0])
+                pairs.append(weight(outcome[at])[own["case"]].sum() * (own["years"] > 5).sum())
+            assert ours["AUC"] == pytest.approx(np.average(aucs, weights=pairs))
 
 
 def test_permuted_outcomes_give_an_auc_near_one_half():

@@ -18,13 +18,15 @@ from dementia_nb.runs.tables import read_table
 SAVED = Path(__file__).with_name("saved")
 
 
-def test_risk_model_format_1():
+@pytest.mark.parametrize(
+    ("number", "expected"),
+    [(1, [0.0557044, 0.0877585, 0.1356086]), (2, [0.0558197, 0.0879615, 0.1359464])],
+)
+def test_risk_model_formats(number, expected):
     rows = pd.DataFrame({"id": 1, "age": [70.0, 73.0], "errors": [5, 9], "sex": "female"})
     person = dnb.read_visits(rows, subject="id", age="age", scores=["errors"])
-    risk = dnb.RiskModel.load(SAVED / "risk_model_1.json").predict(person).iloc[0]
-    assert [risk["low"], risk["risk"], risk["high"]] == pytest.approx(
-        [0.0557044, 0.0877585, 0.1356086], abs=1e-6
-    )
+    risk = dnb.RiskModel.load(SAVED / f"risk_model_{number}.json").predict(person).iloc[0]
+    assert [risk["low"], risk["risk"], risk["high"]] == pytest.approx(expected, abs=1e-6)
 
 
 def test_subtype_model_format_1():
