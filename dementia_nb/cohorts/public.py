@@ -50,7 +50,7 @@ def fetch(name: str) -> Path:
         )
     return path
 
-# %% ../../nbs/01_cohorts/15_public.ipynb #79cff9a5
+# %% ../../nbs/01_cohorts/15_public.ipynb #33cbb37e
 PAQUID = Source(
     "Paquid",
     credit="Letenneur, Commenges, Dartigues and Barberger-Gateau (1994), International Journal of "
@@ -83,7 +83,7 @@ def load_paquid() -> Visits:
         diagnosis_age="agedem",
         dictionary=packaged_dictionary("paquid"),
     )
-    return replace(visits, source=PAQUID, notes=PAQUID_NOTES)
+    return replace(visits, source=PAQUID, notes=(*PAQUID_NOTES, *visits.notes))
 
 # %% ../../nbs/01_cohorts/15_public.ipynb #079ebf46
 NHANES = Source(
