@@ -1,7 +1,8 @@
 """The risk model's sentences and intervals, with and without a true effect.
 
 An estimate is judged against what the same fitted models achieve in a large new cohort. Where the
-scores are noise, every AUC is 0.5 and every difference between AUCs is 0.
+scores are noise, every AUC is 0.5 and every difference between AUCs is 0, and everyone's
+chance of a diagnosis is known in closed form.
 """
 
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from dementia_nb.screening.histories import followed
 from dementia_nb.screening.measures import BASELINES
 from dementia_nb.screening.validation import landmark_rows
 
-from .cohorts import FOLLOW_UPS, FollowUp, cohort
+from .cohorts import FOLLOW_UPS, FollowUp, cohort, true_risk
 from .trials import Outcome
 
 SIZES = (
@@ -81,20 +82,30 @@ def _accuracy_on(others: dnb.Visits, models: dict[str, Any], landmarks: Any) -> 
     return pd.DataFrame(found)
 
 
+def _accuracy_on_noise(others: dnb.Visits, models: dict[str, Any], landmarks: Any) -> pd.DataFrame:
+    """The same where everyone's chance is equal, so that only the records need be drawn."""
+    rows = landmark_rows(others.people, landmarks, HORIZON)
+    chance, found = true_risk(HORIZON, deaths=others.people["died"].any()), {}
+    for name, model in models.items():
+        risk = pd.Series(model.risk_at(others, rows["person"].to_numpy(), rows["age"].to_numpy()))
+        errors = ((risk - chance) ** 2).groupby(rows["landmark"]).mean()
+        found[name] = {
+            "AUC": 0.5,
+            "Brier": chance * (1 - chance) + errors.mean(),
+            "calibration slope": 0.0,
+            "observed/expected": chance / risk.mean(),
+        }
+    return pd.DataFrame(found)
+
+
 def _true_accuracy(evaluation: Evaluation, others: Population, effect: bool) -> dict[str, float]:
     """The first model's measures on `others`, as means over its folds."""
     judged = evaluation.by_landmark.query("group == 'all'").dropna(subset="value")["landmark"]
-    by_fold = (
-        _accuracy_on(
-            part,
-            {x: own.models[fold % len(own.models)] for x, own in evaluation.risks.items()},
-            judged.unique(),
-        )
-        for fold, part in enumerate(others)
-    )
+    measure, by_fold = _accuracy_on if effect else _accuracy_on_noise, []
+    for fold, part in enumerate(others):
+        models = {x: own.models[fold % len(own.models)] for x, own in evaluation.risks.items()}
+        by_fold.append(measure(part, models, judged.unique()))
     means = pd.concat(by_fold).groupby(level=0).mean()
-    if not effect:
-        means.loc["AUC"], means.loc["calibration slope"] = 0.5, 0.0
     first = means.iloc[:, 0]
     return {str(name): value for name, value in first.items()} | {
         f"{measure} minus {baseline}": first[measure] - means[baseline][measure]
