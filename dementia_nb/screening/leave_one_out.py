@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Screening', 'screen']
 
-# %% ../../nbs/02_screening/09_leave_one_out.ipynb #6a9dace9
+# %% ../../nbs/02_screening/09_leave_one_out.ipynb #73b1e345
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -33,6 +33,7 @@ from dementia_nb.screening.rule import (
     Records,
     check_prior,
     eligible,
+    fit_rule,
     groups_of,
     naming_group,
     posteriors,
@@ -41,9 +42,9 @@ from dementia_nb.screening.rule import (
     split_groups,
     term_names,
 )
-from .tables import CUTOFFS, classification_table, cohort_table
+from .tables import CUTOFFS, classification_table, cohort_table, reaching
 
-# %% ../../nbs/02_screening/09_leave_one_out.ipynb #64e3c643
+# %% ../../nbs/02_screening/09_leave_one_out.ipynb #9a628ade
 @dataclass(frozen=True, repr=False, eq=False)
 class Screening(Summarised):
     "Everyone's leave-one-out probabilities."
@@ -55,6 +56,7 @@ class Screening(Summarised):
     fits: dict[str, MixedFit]  # to the whole of each group, with the terms most often chosen
     models: pd.DataFrame  # each set of terms used in a group, and by how many folds
     by: str | None  # what divides the people into groups that are fitted apart
+    prior: float | None
     eliminate: bool
 
     @property
@@ -64,7 +66,19 @@ class Screening(Summarised):
 
     def table(self, cutoffs: float | Sequence[float] = CUTOFFS) -> pd.DataFrame:
         "Table 2: who is called a case, by group and cutoff, with 95% intervals."
-        return classification_table(self.people, cutoffs)
+        apparent = classification_table(self.people.assign(peak=self._apparent_peaks), cutoffs)
+        return reaching(classification_table(self.people, cutoffs), apparent)
+
+    @cached_property
+    def _apparent_peaks(self) -> pd.Series:
+        "Each person's peak probability under the fit to their whole group."
+        records, peaks = records_of(self.visits, self.score), []
+        for people in split_groups(self.visits, self.by).values():
+            own, prior = records.keep(people), self.people["case"].iloc[people].mean()
+            found = posteriors(own, *fit_rule(own, self.eliminate), self.prior or prior)
+            later = pd.Series(found * (visit_number(own.person) >= 2))
+            peaks.append(later.groupby(people[own.person]).max())
+        return pd.concat(peaks)
 
     def cohort(self) -> pd.DataFrame:
         "Table 1: the people analysed."
@@ -166,7 +180,7 @@ def _describe(
     }
     return pd.DataFrame(by_visit), pd.DataFrame(by_person)
 
-# %% ../../nbs/02_screening/09_leave_one_out.ipynb #32557daf
+# %% ../../nbs/02_screening/09_leave_one_out.ipynb #3143fd4a
 def _report(
     group: str, subjects: pd.Index, terms: Sequence[Term], folds: Folds, users: Indices
 ) -> tuple[MixedFit, dict[str, Any]]:
@@ -218,4 +232,4 @@ def screen(
     used = pd.DataFrame([row for _, row in fitted])
     fits = {used["group"][at]: fitted[at][0] for at in used.drop_duplicates("group").index}
     by_visit, by_person = _describe(visits, records, probability, by)
-    return Screening(visits, score, by_visit, by_person, fits, used, by, eliminate)
+    return Screening(visits, score, by_visit, by_person, fits, used, by, prior, eliminate)

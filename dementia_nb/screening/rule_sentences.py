@@ -69,7 +69,7 @@ def sex_finding(result: Screening) -> str:
         f"is {quote(difference)}, a difference that {verdict}.{planted}"
     )
 
-# %% ../../nbs/02_screening/12_rule_sentences.ipynb #6c7dad8f
+# %% ../../nbs/02_screening/12_rule_sentences.ipynb #f4a4cba9
 def leak_finding(result: Screening, leaky: Screening) -> str:
     "What visits after diagnosis would have done."
     honest, inflated = (_aucs(run)["value"][EVERYONE] for run in (result, leaky))
@@ -99,7 +99,8 @@ def rule_methods(result: Screening, parameters: Mapping[str, Any]) -> str:
         f"turn. Its fixed terms were {terms}, and its random terms {result.models['random'][0]}. "
         "That person's probability of being a case was computed from their second visit on, "
         f"with a prior of {prior}. They were called a case if it ever exceeded the cutoff. "
-        "Intervals for proportions are Wilson's. The AUC was cross-validated in up to five folds, "
+        "Intervals for proportions are Wilson's, extended where needed to reach the apparent rate. "
+        "The AUC was cross-validated in up to five folds, "
         "comparing each case's highest probability with those of controls of the same sex and "
         "fold after the same number of visits. Its score interval was widened for the "
         "instability of the fitted rule, estimated by refitting to halves of the cohort."

@@ -1,6 +1,7 @@
 """The paper's rule: its AUC, Table 2's rates and the difference between the sexes.
 
-The truth is what the fitted rule achieves on 20,000 new people, or an AUC of 0.5 for noise.
+The truth is what the fitted rule achieves on 12,000 or more new people,
+or an AUC of 0.5 for noise.
 """
 
 from collections.abc import Iterator
@@ -25,8 +26,8 @@ Interval = tuple[str, Any, float]  # its name, its `low` and `high`, and the tru
 
 
 @cache
-def _new_people(follow_up: FollowUp, decline: tuple[float, float]) -> dnb.Visits:
-    return cohort(20_000, 0, follow_up, decline=decline)
+def _new_people(people: int, follow_up: FollowUp, decline: tuple[float, float]) -> dnb.Visits:
+    return cohort(max(12_000, 20 * people), 0, follow_up, decline=decline)
 
 
 def _adjusted_auc(rows: pd.DataFrame) -> float:
@@ -91,4 +92,4 @@ def trial(people: int, seed: int) -> Iterator[Outcome]:
     follow_up = FOLLOW_UPS[seed % len(FOLLOW_UPS)]
     for decline in ((0, 0), DECLINE):
         if result := _screen(cohort(people, seed, follow_up, decline=decline)):
-            yield from _judge(result, _new_people(follow_up, decline), decline == DECLINE)
+            yield from _judge(result, _new_people(people, follow_up, decline), decline == DECLINE)
