@@ -32,6 +32,6 @@ setup(
     package_data={
         "dementia_nb": ["py.typed", "*.pyi"],
         "dementia_nb.data": ["reference/*.csv", "templates/*"],
-        "dementia_nb.notebooks": ["0*/*_study.ipynb", "0*/*_summary.ipynb"],
+        "dementia_nb.notebooks": ["studies/*.ipynb", "0*/*_summary.ipynb"],
     },
 )

@@ -14,23 +14,31 @@ website:
     contents:
       - index.ipynb
       - section: Studies
-        contents:
-          - 02_screening/40_study.ipynb
-          - 03_subtypes/40_study.ipynb
-          - findings.ipynb
-          - chance.ipynb
+        contents: studies/*.ipynb
+      - section: Findings
+        contents: findings/*.ipynb
       - section: Manual
         contents: manual/*.ipynb
       - section: Cohorts
-        contents: 01_cohorts/*.ipynb
-      - section: Screening
-        contents: 02_screening/[0-3]*.ipynb
+        contents: 02_cohorts
+      - section: The mixed model
+        contents: 03_mixed
+      - section: The screening rule
+        contents: 04_screening
+      - section: Risk within a horizon
+        contents: 05_risk
+      - section: Feature selection
+        contents: 06_selection
       - section: Subtypes
-        contents: 03_subtypes/[0-3]*.ipynb
-      - section: Runs
-        contents: 04_runs/*.ipynb
+        contents: 07_subtypes
+      - section: Follow-up
+        contents: 08_follow_up
+      - section: Runs and sweeps
+        contents: 09_runs
+      - section: Parts of the studies
+        contents: studies/support
       - section: Shared parts
-        contents: 00_common/*.ipynb
+        contents: 01_common
       - section: Benchmark protocols
         contents: benchmarks/*.ipynb
 

@@ -14,9 +14,10 @@ from sklearn.metrics import adjusted_rand_score
 from dementia_nb import InputError, find_subtypes, simulate_battery
 from dementia_nb.common.files import reference_table
 from dementia_nb.common.theme import render
-from dementia_nb.subtypes import embedding, figures
+from dementia_nb.subtypes import figures
 from dementia_nb.subtypes.clustering import METHODS
 from dementia_nb.subtypes.effects import cluster_effects, compare
+from dementia_nb.subtypes.tsne import embedding
 
 FEATURES = list(reference_table("published_significance").feature)
 

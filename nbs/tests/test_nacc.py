@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import dementia_nb as dnb
-from dementia_nb.cohorts.nacc_file import cut_file, stream_csv
+from dementia_nb.cohorts.nacc.file import cut_file, stream_csv
 from dementia_nb.cohorts.sources import study_visits
 
 

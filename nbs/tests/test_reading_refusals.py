@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dementia_nb as dnb
-from dementia_nb.cohorts import tables
+from dementia_nb.cohorts.reading import tables
 from dementia_nb.cohorts.sources import check_source, study_battery, study_visits
 
 PERSON = np.arange(36) // 3

@@ -157,7 +157,7 @@ def test_nhanes_is_not_given_subtypes(outside_file, tmp_path):
 
 def test_the_findings_notebook_runs_on_the_real_cohorts(outside_file):
     outside_file("paquid.rda"), outside_file("CFQ_G.xpt")
-    notebook = Path(__file__).parents[1] / "findings.ipynb"
+    notebook = Path(__file__).parents[1] / "findings" / "01_real_cohorts.ipynb"
     program = Path(sys.executable).with_name("nbdev-test")
     done = subprocess.run([program, notebook, "--flags", "slow"], capture_output=True, text=True)
     assert done.returncode == 0 and "Success" in done.stdout, done.stderr

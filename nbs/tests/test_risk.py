@@ -10,9 +10,9 @@ from sksurv.nonparametric import CensoringDistributionEstimator
 from sksurv.util import Surv
 
 import dementia_nb as dnb
-from dementia_nb.cohorts.true_risk import true_risk
-from dementia_nb.screening.hazard import Hazard, cumulative_incidence
-from dementia_nb.screening.histories import visit_number
+from dementia_nb.cohorts.histories import visit_number
+from dementia_nb.cohorts.simulation.true_risk import true_risk
+from dementia_nb.risk.hazard import Hazard, cumulative_incidence
 
 DESIGN = {"matched": False, "markers": 3, "dropout": True, "death": True, "missing": 0.2}
 COHORT = dnb.simulate_visits(600, **DESIGN)

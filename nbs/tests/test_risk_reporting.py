@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 import dementia_nb as dnb
-from dementia_nb.screening import risk_figures, sentences
-from dementia_nb.screening.accuracy import with_intervals
-from dementia_nb.screening.alarms import alarm_measures, non_case_weights
-from dementia_nb.screening.features import feature_blocks
+from dementia_nb.risk.evaluation import figures as risk_figures
+from dementia_nb.risk.evaluation import sentences
+from dementia_nb.risk.evaluation.accuracy import with_intervals
+from dementia_nb.risk.evaluation.alarms import alarm_measures, non_case_weights
+from dementia_nb.risk.features import feature_blocks
 
 COLUMNS = {"subject": "id", "age": "age", "scores": ["memory"], "case": "case"}
 

@@ -10,7 +10,7 @@ from claims.cohorts import cohort
 from claims.trials import count_outcomes
 
 import dementia_nb as dnb
-from dementia_nb.screening.rule_sentences import rule_finding, sex_finding
+from dementia_nb.screening.sentences import rule_finding, sex_finding
 
 
 def test_few_false_claims_and_some_power():

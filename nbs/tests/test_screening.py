@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dementia_nb as dnb
-from dementia_nb.screening.histories import visit_number
+from dementia_nb.cohorts.histories import visit_number
 from dementia_nb.screening.rule import FULL_TERMS, posteriors, records_of
 
 COHORT = dnb.simulate_visits(markers=2, seed=1)

@@ -18,8 +18,8 @@ from sklearn.tree import DecisionTreeClassifier
 import dementia_nb as dnb
 from dementia_nb.cohorts.provenance import Flow
 from dementia_nb.common.theme import render
-from dementia_nb.subtypes import ensemble
-from dementia_nb.subtypes.selection import plot_search, plot_validation
+from dementia_nb.selection import ensemble
+from dementia_nb.selection.union import plot_search, plot_validation
 
 EXACT = ["LDA", "QDA", "NB"]
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dementia_nb as dnb
-from dementia_nb.subtypes.timetable import make_timetable
+from dementia_nb.follow_up.durations import make_timetable
 
 FEATURES = ["LOGIMEM", "MEMUNITS", "ANIMALS", "TRAILB", "WAIS", "BOSTON"]
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dementia_nb as dnb
-from dementia_nb.cohorts.simulate_battery import simulate_coded
+from dementia_nb.cohorts.simulation.battery import simulate_coded
 
 options = st.fixed_dictionaries(
     {

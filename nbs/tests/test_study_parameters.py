@@ -13,8 +13,8 @@ import pytest
 
 import dementia_nb as dnb
 from dementia_nb.cohorts.sources import study_battery, study_visits
+from dementia_nb.runs.cache import SHARED_VARIABLE
 from dementia_nb.runs.parameters import code_cells, default_parameters, packaged_notebook
-from dementia_nb.runs.sharing import SHARED_VARIABLE
 from dementia_nb.runs.writeup import Writeup
 
 QUICK = {

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import dementia_nb as dnb
-from dementia_nb.subtypes import figures, steps
+from dementia_nb.studies import subtypes_steps as steps
+from dementia_nb.subtypes import figures
 
 TESTS = list("ABCDEF")
 PEOPLE = 160

@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 import dementia_nb as dnb
-from dementia_nb.screening import accuracy, sentences
-from dementia_nb.screening.alarms import alarm_measures, non_case_weights, training_cutoffs
-from dementia_nb.screening.evaluation import Evaluation
-from dementia_nb.screening.histories import followed
-from dementia_nb.screening.measures import BASELINES
-from dementia_nb.screening.validation import landmark_rows
+from dementia_nb.cohorts.histories import followed
+from dementia_nb.risk.evaluation import accuracy, sentences
+from dementia_nb.risk.evaluation.alarms import alarm_measures, non_case_weights, training_cutoffs
+from dementia_nb.risk.evaluation.cross_validation import landmark_rows
+from dementia_nb.risk.evaluation.evaluate import Evaluation
+from dementia_nb.risk.evaluation.measures import BASELINES
 
 from .cohorts import FOLLOW_UPS, FollowUp, cohort, true_risk
 from .trials import Outcome

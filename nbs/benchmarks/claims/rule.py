@@ -16,7 +16,7 @@ import dementia_nb as dnb
 from claims.cohorts import FOLLOW_UPS, FollowUp, cohort
 from claims.trials import Outcome
 from dementia_nb.screening.leave_one_out import Screening
-from dementia_nb.screening.rule_sentences import rule_finding, sex_difference, sex_finding
+from dementia_nb.screening.sentences import rule_finding, sex_difference, sex_finding
 
 SIZES = (40, 100, 200, 600, 3000)
 DECLINE = (6.0, 3.0)  # in women and in men

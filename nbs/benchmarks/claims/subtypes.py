@@ -31,12 +31,13 @@ import pandas as pd
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import dementia_nb as dnb
-from dementia_nb.subtypes import sentences, steps
-from dementia_nb.subtypes.choosing import Contrast
+from dementia_nb.follow_up.choosing import Contrast
+from dementia_nb.follow_up.short_battery import ShortBattery
+from dementia_nb.selection.ensemble import WRAPPERS
+from dementia_nb.selection.union import Selection
+from dementia_nb.studies import subtypes_sentences as sentences
+from dementia_nb.studies import subtypes_steps as steps
 from dementia_nb.subtypes.discovery import Subtypes
-from dementia_nb.subtypes.ensemble import WRAPPERS
-from dementia_nb.subtypes.selection import Selection
-from dementia_nb.subtypes.short_battery import ShortBattery
 
 from .trials import Outcome
 
