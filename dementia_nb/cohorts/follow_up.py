@@ -7,7 +7,7 @@ __all__ = ['ENOUGH_TO_JUDGE', 'DEFAULT_WINDOW', 'SAME_TIME', 'SIGNIFICANCE', 'Ki
            'diagnosed_from_records', 'diagnosis_rate', 'unwatched_after_visits', 'kind_of_follow_up', 'years_covered',
            'window_for_deaths', 'last_contacts', 'end_follow_up', 'describe_censoring']
 
-# %% ../../nbs/02_cohorts/05_follow_up.ipynb #be43d2f4
+# %% ../../nbs/02_cohorts/05_follow_up.ipynb #bbdec3d6
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -17,7 +17,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import bdtrc, pdtr
 
-from .reading.scores import Floats
+from ..common.arrays import Floats
 from ..common.errors import InputError
 
 # %% ../../nbs/02_cohorts/05_follow_up.ipynb #0eeccb07

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['INSTANT', 'visit_number', 'running_sum', 'latest_row', 'check_visits', 'with_outcome', 'followed']
 
-# %% ../../nbs/02_cohorts/04_histories.ipynb #c3bc7939
+# %% ../../nbs/02_cohorts/04_histories.ipynb #eec480f5
 import numpy as np
 
 from .visits import Visits
+from ..common.arrays import Floats, Indices
 from ..common.errors import InputError
-from ..mixed.likelihood import Floats, Indices
 
 # %% ../../nbs/02_cohorts/04_histories.ipynb #85ac746e
 INSTANT = 1e-9  # years; times that differ by less are the same time

@@ -5,24 +5,25 @@
 # %% auto #0
 __all__ = ['Visits']
 
-# %% ../../nbs/02_cohorts/02_visits.ipynb #1320206e
+# %% ../../nbs/02_cohorts/02_visits.ipynb #eb0da6f0
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from pandas.api.types import is_numeric_dtype
 
 from .provenance import Flow, Source
+from ..common.arrays import Floats, Indices
 from ..common.display import Summarised
 
-# %% ../../nbs/02_cohorts/02_visits.ipynb #4f42b785
+# %% ../../nbs/02_cohorts/02_visits.ipynb #598542c0
 @dataclass(frozen=True, repr=False, eq=False)
 class Visits(Summarised):
     "Repeated test scores, and each person's outcome."
 
-    person: NDArray[np.intp]
-    age: NDArray[np.float64]
+    person: Indices
+    age: Floats
     scores: pd.DataFrame
     people: pd.DataFrame
     covariates: pd.DataFrame

@@ -5,18 +5,22 @@
 # %% auto #0
 __all__ = ['PALETTE', 'NORMAL', 'IMPAIRED', 'GREY', 'SCREEN_DPI', 'Arguments', 'Drawn', 'themed', 'render', 'panels', 'log_scale']
 
-# %% ../../nbs/01_common/05_theme.ipynb #e4d16ee0
+# %% ../../nbs/01_common/05_theme.ipynb #2549c3a1
 from collections.abc import Callable
 from functools import partial, wraps
 from io import BytesIO
 from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from .errors import InputError
 
 # %% ../../nbs/01_common/05_theme.ipynb #24f58741
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442"]
 NORMAL, IMPAIRED, GREY = PALETTE[0], PALETTE[1], "#999999"
 SCREEN_DPI = 90
 
-# %% ../../nbs/01_common/05_theme.ipynb #d773921a
+# %% ../../nbs/01_common/05_theme.ipynb #b921464e
 Arguments = ParamSpec("Arguments")
 Drawn = TypeVar("Drawn")
 
@@ -54,22 +58,34 @@ def render(figure: Any, format: str = "png", dpi: int = SCREEN_DPI) -> bytes:
     figure.savefig(file, format=format, dpi=dpi, metadata=unstamped)
     return file.getvalue()
 
-
+# %% ../../nbs/01_common/05_theme.ipynb #2fef8b5d
 def panels(
     rows: int = 1,
     columns: int = 1,
     *,
     size: tuple[float, float] = (7.5, 3.4),  # inches
     source: object = None,  # the data's `Source`, or any text, written under the panels
+    on: Any = None,  # the reader's own Figure or SubFigure, or an Axes for a single panel
     **subplots: Any,
 ) -> tuple[Any, Any]:
-    "A figure and its axes. The figure shows itself in Jupyter and stays out of pyplot's state."
+    "A figure and its axes. A new figure shows itself in Jupyter and stays out of pyplot's state."
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    figure: Any = Figure(figsize=size, layout="constrained")
-    figure._repr_png_ = partial(render, figure)
+    label: dict[str, Any] = {"ha": "right", "fontsize": 8, "color": "#555555"}
+    if isinstance(on, Axes):
+        if rows * columns > 1:
+            raise InputError(f"This plot has {rows * columns} panels. Pass a Figure, not an Axes.")
+        if source is not None:
+            corner = ("axes fraction", on.xaxis.label)
+            on.annotate(f"Data: {source}", (1, -0.4), xycoords=corner, va="top", **label)
+        return on.figure, on if subplots.get("squeeze", True) else np.array([[on]])
+    figure: Any = on
+    if on is None:
+        figure = Figure(figsize=size, layout="constrained")
+        figure._repr_png_ = partial(render, figure)
     if source is not None:
-        figure.supxlabel(f"Data: {source}", x=0.99, ha="right", fontsize=8, color="#555555")
+        figure.supxlabel(f"Data: {source}", x=0.99, **label)
     return figure, figure.subplots(rows, columns, **subplots)
 
 # %% ../../nbs/01_common/05_theme.ipynb #1f4e78dd

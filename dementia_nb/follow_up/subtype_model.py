@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KIND', 'FORMAT', 'CONFIDENT', 'Portrait', 'as_table', 'SubtypeModel']
 
-# %% ../../nbs/08_follow_up/04_subtype_model.ipynb #cf2aa0a4
+# %% ../../nbs/08_follow_up/04_subtype_model.ipynb #f613d477
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from inspect import signature
@@ -19,23 +19,18 @@ from ..cohorts.battery import Battery
 from ..cohorts.provenance import Source
 from ..cohorts.reading.columns import fold_name
 from ..cohorts.reading.read_battery import ALL_USUAL_NAMES, Scores, read_scores
+from ..common.arrays import Flags, Floats, Labels
 from ..common.display import Summarised
 from ..common.errors import InputError, check_choice, suggest
 from ..common.files import load_model, save_model
 from ..common.privacy import SMALLEST_GROUP
-from dementia_nb.follow_up.choosing import (
-    FEWEST_PER_GROUP,
-    Flags,
-    choose_tests,
-    group_name,
-    members,
-)
+from .choosing import FEWEST_PER_GROUP, choose_tests, group_name, members
 from .durations import has_minutes, make_timetable
 from ..subtypes.assignment import SMALLEST_REGION, Atlas, fit_atlas, unusual_people
 from ..subtypes.discovery import Subtypes
 from ..subtypes.effects import cluster_effects, without_small_cells
 from ..subtypes.gradient import Gradient, Norms, fit_gradient, fit_norms, route_of
-from ..subtypes.scaling import Floats, Labels, Scaling, fit_scaling
+from ..subtypes.scaling import Scaling, fit_scaling
 from ..subtypes.tsne.embedding import FEWEST_TO_MAP
 
 # %% ../../nbs/08_follow_up/04_subtype_model.ipynb #f82620a7

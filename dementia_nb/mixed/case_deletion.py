@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Series', 'expand', 'Folds', 'leave_each_out']
 
-# %% ../../nbs/03_mixed/03_case_deletion.ipynb #3db2df85
+# %% ../../nbs/03_mixed/03_case_deletion.ipynb #32b7319e
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import permutations
@@ -14,13 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.arrays import Floats, Indices
 from ..common.display import progress
 from ..common.errors import InputError
 from dementia_nb.mixed.likelihood import (
     CrossProducts,
     Estimates,
-    Floats,
-    Indices,
     Point,
     Slopes,
     differentiate,

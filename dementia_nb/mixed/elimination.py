@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Term', 'ALPHA', 'removable', 'Elimination', 'eliminate_terms', 'eliminate_on_all', 'eliminate_in_folds']
 
-# %% ../../nbs/03_mixed/04_elimination.ipynb #1f0412d9
+# %% ../../nbs/03_mixed/04_elimination.ipynb #89b57ba4
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
@@ -16,17 +16,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..common.arrays import Floats, Indices
 from ..common.display import Summarised
 from ..common.errors import check_number
 from .case_deletion import Folds, leave_each_out
 from .fit import MixedFit, design_from_formulas
-from dementia_nb.mixed.likelihood import (
-    CrossProducts,
-    Estimates,
-    Floats,
-    Indices,
-    best_estimates,
-)
+from .likelihood import CrossProducts, Estimates, best_estimates
 
 # %% ../../nbs/03_mixed/04_elimination.ipynb #4110f4f2
 Term = tuple[str, ...]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MixedFit', 'Design', 'design_from_formulas', 'fit_mixed']
 
-# %% ../../nbs/03_mixed/02_fit.ipynb #2b9a4a39
+# %% ../../nbs/03_mixed/02_fit.ipynb #1f8342cc
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from ..cohorts.provenance import Flow
+from ..common.arrays import Floats
 from ..common.display import Summarised
 from ..common.errors import InputError, check_choice
 from dementia_nb.mixed.likelihood import (
     CrossProducts,
     Estimates,
-    Floats,
     Point,
     cross_products,
     estimates,

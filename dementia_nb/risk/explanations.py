@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NOTABLE', 'values_seen', 'reasons', 'marks']
 
-# %% ../../nbs/05_risk/05_explanations.ipynb #519c4efb
+# %% ../../nbs/05_risk/05_explanations.ipynb #3cda064b
 from collections.abc import Sequence
 from itertools import compress
 from typing import Any
@@ -15,7 +15,7 @@ import pandas as pd
 
 from ..cohorts.histories import INSTANT, latest_row, running_sum
 from ..cohorts.visits import Visits
-from ..mixed.likelihood import Floats, Indices
+from ..common.arrays import Floats, Indices
 from .features import Features, latest_taken, take
 
 # %% ../../nbs/05_risk/05_explanations.ipynb #0cf25860

@@ -6,7 +6,7 @@
 __all__ = ['USES', 'MOST_TESTS', 'MOST_COVARIATES', 'covariates_of', 'spelt_as', 'latest_taken', 'take', 'Block', 'Features',
            'feature_blocks', 'fit_features', 'features_from']
 
-# %% ../../nbs/05_risk/03_features.ipynb #700d18c5
+# %% ../../nbs/05_risk/03_features.ipynb #3577ebf0
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -17,8 +17,8 @@ import pandas as pd
 from ..cohorts.histories import latest_row
 from ..cohorts.reading.columns import fold_name
 from ..cohorts.visits import Visits
+from ..common.arrays import Floats, Indices
 from ..common.errors import InputError, check_choice
-from ..mixed.likelihood import Floats, Indices
 from dementia_nb.risk.normal_scores import (
     NumberScale,
     TextScale,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PIECES', 'DRIFT', 'PRIOR_SD', 'DRIFT_SHARE', 'PRIOR_WEIGHT', 'Hazard', 'fit_hazard', 'cumulative_incidence']
 
-# %% ../../nbs/05_risk/04_hazard.ipynb #d87e744c
+# %% ../../nbs/05_risk/04_hazard.ipynb #8990e69d
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from ..cohorts.histories import INSTANT
+from ..common.arrays import Floats, Indices
 from ..common.errors import InputError
-from ..mixed.likelihood import Floats, Indices
-from ..screening.tables import Z95
+from ..common.intervals import Z95
 
 # %% ../../nbs/05_risk/04_hazard.ipynb #05ac0232
 PIECES = 8

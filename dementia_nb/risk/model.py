@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEAP_SLACK', 'FEWEST_DIAGNOSES', 'FORMAT', 'years_left', 'training_landmarks', 'Fitted', 'RiskModel']
 
-# %% ../../nbs/05_risk/06_model.ipynb #001e88b7
+# %% ../../nbs/05_risk/06_model.ipynb #4f411742
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -18,11 +18,11 @@ from ..cohorts.histories import INSTANT, check_visits, followed, latest_row
 from ..cohorts.provenance import Flow, Source
 from ..cohorts.reading.dates import DAYS_PER_YEAR
 from ..cohorts.visits import Visits
+from ..common.arrays import Floats, Indices
 from ..common.display import Summarised
 from ..common.errors import InputError, check_choice, check_number
 from ..common.files import load_model, save_model
 from ..common.privacy import SMALLEST_GROUP
-from ..mixed.likelihood import Floats, Indices
 from .explanations import marks, reasons, values_seen
 from dementia_nb.risk.features import (
     USES,

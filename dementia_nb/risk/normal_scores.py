@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ANSWERS', 'SPELLINGS', 'reached_by_five', 'NumberScale', 'number_scale', 'TextScale', 'covariate_scale', 'scale_from']
 
-# %% ../../nbs/05_risk/01_normal_scores.ipynb #84737bf6
+# %% ../../nbs/05_risk/01_normal_scores.ipynb #9d4be9fd
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -17,9 +17,9 @@ from scipy.special import ndtr, ndtri
 
 from ..cohorts.reading.columns import fold
 from ..cohorts.reading.labels import NO, YES
+from ..common.arrays import Floats, Indices
 from ..common.errors import InputError
 from ..common.privacy import SMALLEST_GROUP
-from ..mixed.likelihood import Floats, Indices
 
 # %% ../../nbs/05_risk/01_normal_scores.ipynb #22a882c9
 def reached_by_five(values: Floats, person: Indices) -> float:

@@ -5,20 +5,15 @@
 # %% auto #0
 __all__ = ['LEAST_NOISE', 'Trajectories', 'fit_trajectories']
 
-# %% ../../nbs/05_risk/02_trajectories.ipynb #c254d949
+# %% ../../nbs/05_risk/02_trajectories.ipynb #3eb98bb2
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..cohorts.histories import running_sum
+from ..common.arrays import Floats, Indices
 from ..common.errors import InputError
-from dementia_nb.mixed.likelihood import (
-    Floats,
-    Indices,
-    best_estimates,
-    cross_products,
-    independent_columns,
-)
+from ..mixed.likelihood import best_estimates, cross_products, independent_columns
 
 # %% ../../nbs/05_risk/02_trajectories.ipynb #41522aee
 LEAST_NOISE = 0.02  # as a share of a normal score's variance

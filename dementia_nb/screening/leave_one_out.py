@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Screening', 'screen']
 
-# %% ../../nbs/04_screening/05_leave_one_out.ipynb #73b1e345
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #7f224b60
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,13 +17,13 @@ import pandas as pd
 from ..cohorts.histories import check_visits, visit_number
 from ..cohorts.provenance import Flow
 from ..cohorts.visits import Visits
+from ..common.arrays import Floats, Indices
 from ..common.display import Summarised
 from ..common.errors import check_choice, check_number
 from ..common.privacy import SMALLEST_GROUP
 from ..mixed.case_deletion import Folds, leave_each_out
 from ..mixed.elimination import Term, eliminate_in_folds
 from ..mixed.fit import MixedFit
-from ..mixed.likelihood import Floats, Indices
 from .discrimination import auc_table, cross_validate
 from .matching import match_controls
 from dementia_nb.screening.rule import (

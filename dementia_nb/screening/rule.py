@@ -7,7 +7,7 @@ __all__ = ['RANDOM_TERMS', 'PAPER_TERMS', 'FULL_TERMS', 'PROTECTED', 'EVERYONE',
            'posteriors', 'resolve_by', 'groups_of', 'eligible', 'split_groups', 'naming_group', 'check_prior',
            'fit_rule', 'PaperRule']
 
-# %% ../../nbs/04_screening/02_rule.ipynb #fa57f9da
+# %% ../../nbs/04_screening/02_rule.ipynb #899766ca
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -26,13 +26,12 @@ from dementia_nb.cohorts.histories import (
     with_outcome,
 )
 from ..cohorts.visits import Visits
+from ..common.arrays import Floats, Indices
 from ..common.errors import InputError, check_choice, check_number
 from ..mixed.elimination import Term, eliminate_on_all
 from dementia_nb.mixed.likelihood import (
     CrossProducts,
     Estimates,
-    Floats,
-    Indices,
     best_estimates,
     cross_products,
     independent_columns,

@@ -7,7 +7,7 @@ __all__ = ['WRAPPERS', 'UNION', 'SEARCH_LIMITS', 'BATCHES', 'SPLITS', 'TRAINING_
            'Ensemble', 'name_features', 'union_of', 'Split', 'select_without', 'call_held_out',
            'accuracy_with_interval', 'count_choices']
 
-# %% ../../nbs/06_selection/03_ensemble.ipynb #b559d08e
+# %% ../../nbs/06_selection/03_ensemble.ipynb #7c608df6
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,18 +19,11 @@ import numpy as np
 import pandas as pd
 
 from ..cohorts.battery import Battery
+from ..common.arrays import Flags, Indices
 from ..common.errors import InputError, check_choice
+from ..common.folds import shuffled_folds
 from ..common.workers import map_in_threads
-from dementia_nb.selection.folds import (
-    REFITTING,
-    Flags,
-    Folds,
-    Indices,
-    balanced_accuracy,
-    deal_folds,
-    mixed,
-    sample_people,
-)
+from .folds import REFITTING, Folds, balanced_accuracy, mixed, sample_people
 from dementia_nb.selection.forward import (
     Exhaustive,
     Search,
@@ -86,7 +79,7 @@ def is_classifier(given: Any) -> bool:
     is_estimator = hasattr(given, "__sklearn_tags__") and not isinstance(given, type)
     return is_estimator and bool(base.is_classifier(given))
 
-# %% ../../nbs/06_selection/03_ensemble.ipynb #813e7101
+# %% ../../nbs/06_selection/03_ensemble.ipynb #7f097398
 SEARCH_LIMITS = {"RF": 24_000, "kNN": 24_000, "SRBF": 24_000}
 # Slowest first. The second batch may import scikit-learn, which must not overlap numba's imports.
 BATCHES = (["RF", "kNN", "SRBF", "SLI"], ["LDA", "QDA", "NB"])
@@ -112,7 +105,7 @@ class Ensemble:
     def deal(self, impaired: Flags) -> Indices:
         "The fold of each person, when the people are in content order."
         count = min(self.folds, int(impaired.sum()), int((~impaired).sum()))
-        return deal_folds(impaired, count, np.random.default_rng(self.seed))
+        return shuffled_folds(impaired, count, np.random.default_rng(self.seed))
 
     def search(self, battery: Battery, people: Indices) -> dict[str, tuple[Search, float]]:
         "Each classifier's search on `people`, and the cross-validated accuracy of what it chose."
@@ -160,7 +153,7 @@ def union_of(selected: Mapping[str, Sequence[str]], names: pd.Index) -> list[str
     "The paper's consensus: every feature that some classifier chose, in the battery's order."
     return [name for name in names if any(name in chosen for chosen in selected.values())]
 
-# %% ../../nbs/06_selection/03_ensemble.ipynb #8bb483fd
+# %% ../../nbs/06_selection/03_ensemble.ipynb #d07606e0
 SPLITS = 5
 TRAINING_LIMITS = {**SEARCH_LIMITS, "SRBF": 5_000}
 
@@ -177,7 +170,7 @@ class Split:
 def select_without(battery: Battery, order: Indices, ensemble: Ensemble, part: int) -> Split:
     "Run every search without one fifth of the people. `order` is their content order."
     rng, held_out = np.random.default_rng([ensemble.seed, SPLITS]), np.empty(len(order), bool)
-    held_out[order] = deal_folds(battery.impaired[order], SPLITS, rng) == part
+    held_out[order] = shuffled_folds(battery.impaired[order], SPLITS, rng) == part
     searches = ensemble.search(battery, order[~held_out[order]])
     selected = name_features(searches, battery.scores.columns)
     return Split(held_out, selected, union_of(selected, battery.scores.columns))

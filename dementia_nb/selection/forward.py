@@ -6,7 +6,7 @@
 __all__ = ['NEIGHBOURS', 'QDA_SHRINKAGE', 'Search', 'Wrapper', 'best_of', 'votes_needed', 'paper_classifier', 'with_preparation',
            'fit_and_call', 'Exhaustive']
 
-# %% ../../nbs/06_selection/02_forward.ipynb #9fb4ee8c
+# %% ../../nbs/06_selection/02_forward.ipynb #ba3a6c19
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from math import ceil, inf
@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 
+from ..common.arrays import Flags, Floats, Indices
 from ..common.display import progress
 from ..common.errors import InputError
 from ..common.workers import map_in_threads
-from .folds import Flags, Floats, Folds, Indices, mixed
+from .folds import Folds, mixed
 
 # %% ../../nbs/06_selection/02_forward.ipynb #40c2340a
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@
 __all__ = ['FEWEST_TO_SELECT', 'MOST_FEATURES', 'Validation', 'Selection', 'validate_selection', 'check_selectable',
            'select_features', 'plot_search', 'plot_validation']
 
-# %% ../../nbs/06_selection/04_union.ipynb #f744a865
+# %% ../../nbs/06_selection/04_union.ipynb #79f6d8d5
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ import pandas as pd
 
 from ..cohorts.battery import Battery
 from ..cohorts.provenance import Source
+from ..common.arrays import Indices
 from ..common.display import Summarised, progress
 from ..common.errors import InputError, check_choice, check_number
 from ..common.theme import GREY, IMPAIRED, NORMAL, panels, themed
@@ -33,7 +34,7 @@ from dementia_nb.selection.ensemble import (
     select_without,
     union_of,
 )
-from .folds import Indices, content_order, mixed
+from .folds import content_order, mixed
 from .forward import Search
 
 # %% ../../nbs/06_selection/04_union.ipynb #899f841a

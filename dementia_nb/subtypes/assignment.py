@@ -6,7 +6,7 @@
 __all__ = ['SMALLEST_PATCH', 'MOST_PATCHES', 'SMALLEST_REGION', 'TAIL_FREEDOM', 'LEAST_VARIANCE', 'BLOCK', 'FOLDS',
            'MOST_TO_CHECK', 'WORST_SHARE', 'cut_patches', 'Region', 'unusual_people', 'Atlas', 'fit_atlas']
 
-# %% ../../nbs/07_subtypes/06_assignment.ipynb #f438b22c
+# %% ../../nbs/07_subtypes/06_assignment.ipynb #71a3c4df
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..common.arrays import Floats, Labels
 from ..common.errors import InputError
+from ..common.folds import deal_folds
+from ..common.neighbours import sample_rows
 from ..common.privacy import SMALLEST_GROUP, shown_beside_total
-from .scaling import Floats, Labels
-from .tsne.embedding import sample_rows
 
 # %% ../../nbs/07_subtypes/06_assignment.ipynb #704e99cb
 SMALLEST_PATCH, MOST_PATCHES = 20, 256
@@ -141,7 +142,7 @@ class Atlas:
         names = ["cluster", "confidence", "misfit", "x", "y"]
         return pd.DataFrame(found[:, [0, 1, 2, -2, -1]], columns=names), found[:, 3:-2]
 
-# %% ../../nbs/07_subtypes/06_assignment.ipynb #71455da4
+# %% ../../nbs/07_subtypes/06_assignment.ipynb #8432e7c2
 FOLDS, MOST_TO_CHECK, WORST_SHARE = 5, 5000, 0.02
 
 
@@ -169,7 +170,7 @@ def fit_atlas(
 
     # Dealing along each cluster's map balances the folds, whatever the order of the rows.
     order = np.lexsort((*places.T, labels))
-    fold = np.argsort(order) % FOLDS
+    fold = deal_folds(FOLDS, np.argsort(order))
     members = order[(mapped & (labels > 0))[order]]
     checked = members[sample_rows(len(members), MOST_TO_CHECK, np.random.default_rng(seed))]
     found = pd.concat(

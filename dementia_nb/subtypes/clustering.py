@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['METHODS', 'Partition', 'Clustering']
 
-# %% ../../nbs/07_subtypes/02_clustering.ipynb #aea2233f
+# %% ../../nbs/07_subtypes/02_clustering.ipynb #01f2204e
 from dataclasses import dataclass
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..common.arrays import Floats, Labels
 from ..common.errors import InputError, check_choice, check_number
+from ..common.neighbours import distinct_rows
 from .profiles.partitions import PROFILE_METHODS, find_profiles
-from .scaling import Floats, Labels
-from .tsne.embedding import distinct_rows, embed
+from .tsne.embedding import embed
 from dementia_nb.subtypes.tsne.segmentation import (
     COARSEST,
     FINEST,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_FEATURES', 'Clustered', 'Subtypes', 'find_subtypes']
 
-# %% ../../nbs/07_subtypes/04_discovery.ipynb #e6768442
+# %% ../../nbs/07_subtypes/04_discovery.ipynb #c40e809c
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..cohorts.battery import Battery
+from ..common.arrays import Floats, Labels
 from ..common.display import Summarised
 from ..common.errors import InputError, check_number
 from ..common.workers import count_workers
@@ -29,7 +30,7 @@ from dementia_nb.subtypes.effects import (
     subtype_name,
     without_small_cells,
 )
-from .scaling import Floats, Labels, Scaling, fit_scaling
+from .scaling import Scaling, fit_scaling
 from .tsne.embedding import embed
 from .tsne.segmentation import Segmentation
 

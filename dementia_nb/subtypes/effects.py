@@ -6,7 +6,7 @@
 __all__ = ['ALPHA', 'BANDS', 'cluster_name', 'count_clusters', 'without_small_cells', 'compare', 'cluster_effects',
            'large_effects', 'confirm_effects', 'impaired_domains', 'subtype_name']
 
-# %% ../../nbs/07_subtypes/03_effects.ipynb #c5b1db6f
+# %% ../../nbs/07_subtypes/03_effects.ipynb #c7064371
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..cohorts.battery import Battery
+from ..common.arrays import Floats, Labels
 from ..common.privacy import SMALLEST_GROUP
-from .scaling import Floats, Labels
 
 # %% ../../nbs/07_subtypes/03_effects.ipynb #6ba801e5
 def cluster_name(cluster: int) -> str:

@@ -6,19 +6,19 @@
 __all__ = ['MOST_DISCS', 'cluster_colours', 'draw_people', 'draw_clusters', 'plot_map', 'map_patches', 'plot_shareable_map',
            'plot_segmentation', 'plot_features', 'plot_effects']
 
-# %% ../../nbs/07_subtypes/05_figures.ipynb #3b4dd67c
+# %% ../../nbs/07_subtypes/05_figures.ipynb #a8455c5a
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..common.errors import InputError
+from ..common.neighbours import sample_rows
 from ..common.privacy import SMALLEST_GROUP
 from ..common.theme import GREY, IMPAIRED, NORMAL, PALETTE, panels, themed
 from .assignment import cut_patches
 from .discovery import Subtypes
 from .effects import BANDS, cluster_name
-from .tsne.embedding import sample_rows
 
 # %% ../../nbs/07_subtypes/05_figures.ipynb #2a6d09ed
 def cluster_colours(clusters: int) -> dict[str, str]:

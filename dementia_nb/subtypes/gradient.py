@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Norms', 'fit_norms', 'Gradient', 'fit_gradient', 'route_of']
 
-# %% ../../nbs/07_subtypes/07_gradient.ipynb #1a3dad9b
+# %% ../../nbs/07_subtypes/07_gradient.ipynb #825fe8e1
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,10 +14,11 @@ import numpy as np
 import pandas as pd
 
 from ..cohorts.battery import Battery
+from ..common.arrays import Flags, Floats
 from ..common.errors import InputError
-from ..follow_up.choosing import FEWEST_PER_GROUP, Contrast, Flags
+from ..follow_up.choosing import FEWEST_PER_GROUP, Contrast
 from .effects import impaired_domains
-from .scaling import FEWEST_FOR_NORMS, Floats, Scaling, fit_scaling
+from .scaling import FEWEST_FOR_NORMS, Scaling, fit_scaling
 
 # %% ../../nbs/07_subtypes/07_gradient.ipynb #893b5737
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ __all__ = ['Bits', 'Bytes', 'REASONS', 'NOT_COLLECTED', 'REASON_OF_CODE', 'CUED'
            'VISIT_COLUMNS', 'find_separators', 'nth_bits', 'cut_columns', 'cut_file', 'cut_in_stretches', 'stream_csv',
            'open_nacc', 'mask_score', 'read_coded', 'date_from_parts', 'read_times']
 
-# %% ../../../nbs/02_cohorts/02_nacc/01_file.ipynb #a26d188d
+# %% ../../../nbs/02_cohorts/02_nacc/01_file.ipynb #8142697c
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -24,9 +24,10 @@ from ..provenance import Source
 from ..reading.columns import Column
 from ..reading.dates import in_years, read_dates
 from ..reading.formats import Data, existing_file, open_table
-from ..reading.scores import Floats, read_numbers
+from ..reading.scores import read_numbers
 from ..reading.tables import Table, Wanted, check_size
 from ..reading.timeline import OLDEST
+from ...common.arrays import Floats
 from ...common.workers import count_workers, map_in_threads
 
 # %% ../../../nbs/02_cohorts/02_nacc/01_file.ipynb #d5068043

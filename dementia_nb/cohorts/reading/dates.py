@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DAYS_PER_YEAR', 'ORDERS', 'MONTHS', 'in_years', 'date_parts', 'read_date', 'possible_readings', 'read_dates']
 
-# %% ../../../nbs/02_cohorts/01_reading/07_dates.ipynb #72e2c52e
+# %% ../../../nbs/02_cohorts/01_reading/07_dates.ipynb #6153480f
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from .columns import Column, fold, tidy
-from .scores import Floats
+from ...common.arrays import Floats
 from ...common.errors import check_choice
 
 # %% ../../../nbs/02_cohorts/01_reading/07_dates.ipynb #1e357e75

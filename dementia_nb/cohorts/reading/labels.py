@@ -6,7 +6,7 @@
 __all__ = ['YES', 'NO', 'DEMENTED', 'NORMAL', 'SEX_COLUMNS', 'SEXES', 'meanings', 'matches', 'read_flag', 'read_sex', 'find_sex',
            'spelt_alike', 'read_covariate', 'recast_covariate', 'has_identifier', 'read_identifiers']
 
-# %% ../../../nbs/02_cohorts/01_reading/05_labels.ipynb #320d3cef
+# %% ../../../nbs/02_cohorts/01_reading/05_labels.ipynb #97377e44
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -16,8 +16,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .columns import MISSING, Column, as_list, fold, fold_name, tidy
-from .scores import Floats, parse_numbers, read_score
+from .scores import parse_numbers, read_score
 from .tables import Table
+from ...common.arrays import Floats
 from ...common.errors import InputError
 
 # %% ../../../nbs/02_cohorts/01_reading/05_labels.ipynb #0de0a6c8

@@ -6,7 +6,7 @@
 __all__ = ['ROUNDING', 'PRECISION', 'event_age', 'read_diagnosed', 'outcome_from_flag', 'outcome_from_visits', 'read_deaths',
            'read_outcomes']
 
-# %% ../../../nbs/02_cohorts/01_reading/09_outcomes.ipynb #14f4f9ec
+# %% ../../../nbs/02_cohorts/01_reading/09_outcomes.ipynb #9fdb541a
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -23,8 +23,9 @@ from dementia_nb.cohorts.follow_up import (
 )
 from .columns import fold
 from .labels import meanings, read_flag
-from .scores import USUAL_CODES, Floats
+from .scores import USUAL_CODES
 from .timeline import Timeline, number_visits, per_visit
+from ...common.arrays import Floats
 
 # %% ../../../nbs/02_cohorts/01_reading/09_outcomes.ipynb #e8595f2f
 ROUNDING = 1.0  # years by which an age given in whole years may fall short

@@ -6,7 +6,7 @@
 __all__ = ['OLDEST', 'numbered_columns', 'stack_visits', 'first_given', 'per_person', 'read_ages', 'Timeline', 'find_origins',
            'number_visits', 'per_visit']
 
-# %% ../../../nbs/02_cohorts/01_reading/08_timeline.ipynb #0579050e
+# %% ../../../nbs/02_cohorts/01_reading/08_timeline.ipynb #8d2a323c
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,8 +17,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from .columns import Column, fold, fold_name
-from .scores import Floats, read_numbers
+from .scores import read_numbers
 from .tables import Table, check_size
+from ...common.arrays import Floats
 from ...common.errors import InputError
 
 # %% ../../../nbs/02_cohorts/01_reading/08_timeline.ipynb #8c785188

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['true_risk']
 
-# %% ../../../nbs/02_cohorts/03_simulation/02_true_risk.ipynb #17983a91
+# %% ../../../nbs/02_cohorts/03_simulation/02_true_risk.ipynb #7b9b568b
 import numpy as np
 from scipy.special import exprel, ndtr
 
 from . import visits as model
-from .visits import Floats
 from ..visits import Visits
+from ...common.arrays import Floats
 from ...common.errors import InputError
 
 # %% ../../../nbs/02_cohorts/03_simulation/02_true_risk.ipynb #ccad189f

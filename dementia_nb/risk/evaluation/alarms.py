@@ -6,16 +6,16 @@
 __all__ = ['non_case_weights', 'peaks', 'weighted_quantile', 'training_cutoffs', 'lead_times', 'alarm_measures', 'Alarm',
            'alarm_groups', 'all_alarms']
 
-# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #3f1b8412
+# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #a245b8ed
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from ...cohorts.visits import Visits
+from ...common.arrays import Flags, Floats, Indices
 from ...common.privacy import SMALLEST_GROUP
-from ...mixed.likelihood import Floats, Indices
-from .accuracy import Flags, censoring_weights, ratio
+from .accuracy import censoring_weights, ratio
 from .cross_validation import OutOfFold
 from .intervals import Estimate
 from .measures import groups_of, shown_groups

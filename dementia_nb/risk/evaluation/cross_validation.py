@@ -5,21 +5,22 @@
 # %% auto #0
 __all__ = ['landmark_rows', 'assign_folds', 'Model', 'OutOfFold', 'out_of_fold']
 
-# %% ../../../nbs/05_risk/01_evaluation/03_cross_validation.ipynb #9c382146
+# %% ../../../nbs/05_risk/01_evaluation/03_cross_validation.ipynb #d262b1ca
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, cast
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
 from ...cohorts.visits import Visits
+from ...common.arrays import Floats, Indices
 from ...common.errors import InputError, check_number
+from ...common.folds import deal_folds
 from ...common.privacy import SMALLEST_GROUP
 from ...common.workers import map_in_threads
-from ...mixed.likelihood import Floats, Indices
 from ..model import years_left
 
 # %% ../../../nbs/05_risk/01_evaluation/03_cross_validation.ipynb #2eaa491c
@@ -67,7 +68,7 @@ def landmark_rows(people: pd.DataFrame, landmarks: Any, horizon: float) -> pd.Da
     parts = [_at_risk(people, landmark, horizon) for landmark in sorted(set(map(float, chosen)))]
     return pd.concat(parts, ignore_index=True)
 
-# %% ../../../nbs/05_risk/01_evaluation/03_cross_validation.ipynb #44fa08c4
+# %% ../../../nbs/05_risk/01_evaluation/03_cross_validation.ipynb #bafd2481
 def assign_folds(people: pd.DataFrame, folds: int | Sequence[Any], seed: int) -> Indices:
     "Each person's fold, from 0: dealt into a number of folds, or by a label for each person."
     if np.ndim(folds):
@@ -77,8 +78,9 @@ def assign_folds(people: pd.DataFrame, folds: int | Sequence[Any], seed: int) ->
         return np.asarray(fold)
     check_number("folds", folds, 2, min(100, len(people)), whole=True)
     shuffled = np.random.default_rng(seed).random(len(people))
-    order = np.lexsort((shuffled, people["sex"].fillna("").to_numpy(str), people["case"]))
-    return np.asarray(np.argsort(order) % folds)
+    return deal_folds(
+        cast(int, folds), people["case"], people["sex"].fillna("").to_numpy(str), shuffled
+    )
 
 
 class Model(Protocol):

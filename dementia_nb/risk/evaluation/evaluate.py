@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Evaluation', 'alarms_of', 'evaluate', 'Imported', 'validate']
 
-# %% ../../../nbs/05_risk/01_evaluation/06_evaluate.ipynb #5fd1a965
+# %% ../../../nbs/05_risk/01_evaluation/06_evaluate.ipynb #9b72a07e
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,9 +16,9 @@ import pandas as pd
 
 from ...cohorts.histories import followed
 from ...cohorts.visits import Visits
+from ...common.arrays import Indices
 from ...common.display import Summarised
 from ...common.errors import InputError, check_number
-from ...mixed.likelihood import Indices
 from .accuracy import with_intervals
 from .alarms import Alarm, all_alarms, training_cutoffs
 from dementia_nb.risk.evaluation.cross_validation import (

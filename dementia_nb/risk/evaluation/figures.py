@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COLOURS', 'plot_accuracy', 'plot_calibration', 'plot_net_benefit', 'plot_alarms', 'plot_person', 'plot_typical_risk']
 
-# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #200683bc
+# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #65664bc2
 from collections.abc import Hashable, Iterator
 from itertools import cycle
 from typing import Any
@@ -15,10 +15,10 @@ import pandas as pd
 
 from ...cohorts.histories import check_visits
 from ...cohorts.visits import Visits
+from ...common.arrays import Floats
 from ...common.errors import InputError
 from ...common.privacy import SMALLEST_GROUP
 from ...common.theme import GREY, IMPAIRED, PALETTE, panels, themed
-from ...mixed.likelihood import Floats
 from .alarms import alarm_groups, lead_times, non_case_weights, peaks
 from .evaluate import Evaluation, alarms_of
 from ..model import RiskModel

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['instability', 'Estimate', 'interval', 'bootstrap']
 
-# %% ../../../nbs/05_risk/01_evaluation/02_intervals.ipynb #8905ebd0
+# %% ../../../nbs/05_risk/01_evaluation/02_intervals.ipynb #a8c2cc59
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from ...common.arrays import Floats
 from ...common.display import progress
 from ...common.privacy import SMALLEST_GROUP
-from ...mixed.likelihood import Floats
 
 # %% ../../../nbs/05_risk/01_evaluation/02_intervals.ipynb #be380051
 def instability(predictions: Floats) -> float:

@@ -6,17 +6,17 @@
 __all__ = ['THRESHOLDS', 'Measures', 'BASELINES', 'KEYS', 'groups_of', 'shown_groups', 'group_rows', 'with_denominators',
            'Scored', 'all_measures']
 
-# %% ../../../nbs/05_risk/01_evaluation/04_measures.ipynb #4eda8340
+# %% ../../../nbs/05_risk/01_evaluation/04_measures.ipynb #04a0a1c5
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ...common.arrays import Flags, Floats, Indices
 from ...common.privacy import SMALLEST_GROUP, shown_beside_total
-from ...mixed.likelihood import Floats, Indices
 from . import accuracy
-from .accuracy import Flags, ratio
+from .accuracy import ratio
 from .cross_validation import OutOfFold
 from .intervals import Estimate, instability
 from ...screening.rule import EVERYONE

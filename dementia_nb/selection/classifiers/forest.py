@@ -6,20 +6,14 @@
 __all__ = ['Ranks', 'Rows', 'Counts', 'best_cut', 'move_left', 'grow_tree', 'grow_forest', 'rank_scores', 'draw_samples', 'Trees',
            'Forest']
 
-# %% ../../../nbs/06_selection/01_classifiers/05_forest.ipynb #2b8e341d
+# %% ../../../nbs/06_selection/01_classifiers/05_forest.ipynb #6784c579
 import numpy as np
 import pandas as pd
 from numba import njit
 from numpy.typing import NDArray
 
-from dementia_nb.selection.folds import (
-    Flags,
-    Floats,
-    Folds,
-    Indices,
-    balanced_accuracy,
-    equal_weights,
-)
+from ...common.arrays import Flags, Floats, Indices
+from ..folds import Folds, balanced_accuracy, equal_weights
 from ..forward import Search, Wrapper, best_of
 
 # %% ../../../nbs/06_selection/01_classifiers/05_forest.ipynb #58426de4

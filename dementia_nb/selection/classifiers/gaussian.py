@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['Moments', 'Gaussian', 'LinearDiscriminant', 'log_normal', 'QuadraticDiscriminant', 'NaiveBayes']
 
-# %% ../../../nbs/06_selection/01_classifiers/01_gaussian.ipynb #d82593df
+# %% ../../../nbs/06_selection/01_classifiers/01_gaussian.ipynb #9ced38b9
 from abc import abstractmethod
 
 import numpy as np
 
-from ..folds import Floats, Folds, Indices
+from ...common.arrays import Floats, Indices
+from ..folds import Folds
 from dementia_nb.selection.forward import (
     QDA_SHRINKAGE,
     Exhaustive,

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['radial_basis', 'fit_kernel_machine', 'KernelMachine']
 
-# %% ../../../nbs/06_selection/01_classifiers/03_kernel_machine.ipynb #9af03da0
+# %% ../../../nbs/06_selection/01_classifiers/03_kernel_machine.ipynb #5111cefa
 import numpy as np
 
-from ..folds import Flags, Floats, Folds, Indices, equal_weights
+from ...common.arrays import Flags, Floats, Indices
+from ..folds import Folds, equal_weights
 from ..forward import Wrapper, best_of
 
 # %% ../../../nbs/06_selection/01_classifiers/03_kernel_machine.ipynb #99552646

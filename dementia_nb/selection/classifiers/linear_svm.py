@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['fit_linear_svm', 'LinearSvmFold', 'LinearSvm']
 
-# %% ../../../nbs/06_selection/01_classifiers/02_linear_svm.ipynb #09ba3ae1
+# %% ../../../nbs/06_selection/01_classifiers/02_linear_svm.ipynb #8fcfc6dd
 import numpy as np
 
-from ..folds import Flags, Floats, Folds, Indices
+from ...common.arrays import Flags, Floats, Indices
+from ..folds import Folds
 from ..forward import Wrapper, best_of
 
 # %% ../../../nbs/06_selection/01_classifiers/02_linear_svm.ipynb #ffd94ace

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['count_votes', 'Neighbours']
 
-# %% ../../../nbs/06_selection/01_classifiers/04_neighbours.ipynb #1d5f806f
+# %% ../../../nbs/06_selection/01_classifiers/04_neighbours.ipynb #90ffca4d
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from ..folds import Flags, Floats, Indices
+from ...common.arrays import Flags, Floats, Indices
 from ..forward import NEIGHBOURS, Wrapper, votes_needed
 
 # %% ../../../nbs/06_selection/01_classifiers/04_neighbours.ipynb #1d165017

@@ -6,7 +6,7 @@
 __all__ = ['BATCH_EXPLAINS', 'ABSENCE_EXPLAINS', 'ITEMS_EXPLAIN', 'explained', 'Suspect', 'suspect_batch', 'suspect_missing',
            'suspect_items']
 
-# %% ../../../nbs/07_subtypes/03_audit/01_artefacts.ipynb #2f7ead85
+# %% ../../../nbs/07_subtypes/03_audit/01_artefacts.ipynb #5afa7319
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
@@ -14,8 +14,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from ...common.arrays import Floats, Labels
 from .valleys import SHALLOWEST, valley_depth
-from ..scaling import Floats, Labels, score_step
+from ..scaling import score_step
 from ..tsne.segmentation import FEWEST_MEMBERS
 
 # %% ../../../nbs/07_subtypes/03_audit/01_artefacts.ipynb #5c0b577c

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['NULL_COHORTS', 'single_humped_quantiles', 'OnePopulation', 'null_depths', 'severity_index']
 
-# %% ../../../nbs/07_subtypes/03_audit/03_single_population.ipynb #defc804e
+# %% ../../../nbs/07_subtypes/03_audit/03_single_population.ipynb #2d1eb60a
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.arrays import Floats, Labels
 from ...common.workers import map_in_threads
 from .valleys import cluster_centres, clustering_depth
-from ..scaling import Floats, Labels
 
 # %% ../../../nbs/07_subtypes/03_audit/03_single_population.ipynb #e5d8440d
 def single_humped_quantiles(values: Floats) -> Floats:

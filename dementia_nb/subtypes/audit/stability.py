@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STABLE', 'RESAMPLES', 'RESEEDS', 'MOST_TO_RERUN', 'best_jaccard', 'cluster_stability']
 
-# %% ../../../nbs/07_subtypes/03_audit/04_stability.ipynb #1b761f77
+# %% ../../../nbs/07_subtypes/03_audit/04_stability.ipynb #b07e9087
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,17 +13,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from ...common.arrays import Floats, Labels
 from ...common.errors import InputError
+from ...common.neighbours import distinct_rows, nearest, sample_rows
 from ...common.workers import map_in_threads
 from ..clustering import Clustering, Partition
-from ..scaling import Floats, Labels
-from dementia_nb.subtypes.tsne.embedding import (
-    PERPLEXITY,
-    distinct_rows,
-    embed,
-    nearest,
-    sample_rows,
-)
+from ..tsne.embedding import PERPLEXITY, embed
 from ..tsne.segmentation import COARSEST, FINEST, check_markers
 
 # %% ../../../nbs/07_subtypes/03_audit/04_stability.ipynb #79f59c3d

@@ -6,12 +6,12 @@
 __all__ = ['FOLDS', 'SHALLOWEST', 'FEWEST_TO_MEASURE', 'blur', 'project', 'valley_depth', 'valley_depths', 'cluster_centres',
            'clustering_depth']
 
-# %% ../../../nbs/07_subtypes/03_audit/02_valleys.ipynb #cfb9c887
+# %% ../../../nbs/07_subtypes/03_audit/02_valleys.ipynb #a5bc9929
 from itertools import combinations
 
 import numpy as np
 
-from ..scaling import Floats, Labels
+from ...common.arrays import Floats, Labels
 
 # %% ../../../nbs/07_subtypes/03_audit/02_valleys.ipynb #59d669e4
 def blur(points: Floats, steps: Floats, rng: np.random.Generator) -> Floats:

@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['ONLY_SEVERITY', 'MOST_TO_CHECK', 'Check', 'Audit', 'audit_clustering']
 
-# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #fa0dcd77
+# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #f80e10cd
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ...cohorts.battery import Battery
+from ...common.arrays import Floats, Labels
 from ...common.display import Summarised
+from ...common.neighbours import distinct_rows
 from dementia_nb.subtypes.audit.artefacts import (
     ABSENCE_EXPLAINS,
     BATCH_EXPLAINS,
@@ -32,8 +34,6 @@ from dementia_nb.subtypes.audit.valleys import (
 )
 from ..clustering import Clustering, Partition
 from ..effects import cluster_name
-from ..scaling import Floats, Labels
-from ..tsne.embedding import distinct_rows
 
 # %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #e9a1a2d0
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PROFILE_METHODS', 'MOST_PROFILES', 'MOST_TO_FIT', 'PEOPLE_PER_PROFILE', 'FEWEST_IN_PROFILE', 'find_profiles']
 
-# %% ../../../nbs/07_subtypes/02_profiles/01_partitions.ipynb #aad1d8ce
+# %% ../../../nbs/07_subtypes/02_profiles/01_partitions.ipynb #a093ab57
 from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
@@ -13,11 +13,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from ...common.arrays import Floats, Labels
 from ...common.errors import InputError
+from ...common.neighbours import distinct_rows, nearest, sample_rows
 from ...common.workers import map_in_threads
 from ..audit.valleys import SHALLOWEST, blur, valley_depth
-from ..scaling import Floats, Labels
-from ..tsne.embedding import distinct_rows, nearest, sample_rows
 from ..tsne.segmentation import by_size
 
 # %% ../../../nbs/07_subtypes/02_profiles/01_partitions.ipynb #02e6844f
