@@ -5,28 +5,32 @@
 # %% auto #0
 __all__ = ['QUANTILES', 'plot_quantile_cases', 'typical_case', 'plot_typical_case']
 
-# %% ../../nbs/04_screening/06_figures.ipynb #04f42325
+# %% ../../nbs/04_screening/06_figures.ipynb #53f2d256
 from typing import Any
 
 import numpy as np
 
 from ..cohorts.histories import visit_number
-from ..common.errors import check_choice
+from ..common.errors import check_choice, check_number
 from ..common.theme import GREY, IMPAIRED, NORMAL, PALETTE, panels, themed
 from .leave_one_out import Screening
 from .tables import by_group
 
-# %% ../../nbs/04_screening/06_figures.ipynb #e321f7b1
+# %% ../../nbs/04_screening/06_figures.ipynb #0cfd39ef
 QUANTILES = ["maximum", "third quartile", "median", "first quartile", "minimum"]
 
 
 @themed
-def plot_quantile_cases(result: Screening) -> Any:
+def plot_quantile_cases(
+    result: Screening, abnormal: float | None = None, figure: Any = None
+) -> Any:
     "Figure 1: the scores of five cases and five controls."
     import seaborn as sns
 
+    if abnormal is not None:
+        check_number("abnormal", abnormal)
     visits = result.visits
-    figure, axes = panels(1, 2, source=visits.source, sharex=True, sharey=True)
+    figure, axes = panels(1, 2, source=visits.source, on=figure, sharex=True, sharey=True)
     for panel, case, title in zip(axes, (1, 0), ("Later diagnosed", "Not diagnosed"), strict=True):
         ranked = result.people[result.people["case"] == case].sort_values(
             ["mean_score", "first_age"]
@@ -39,11 +43,15 @@ def plot_quantile_cases(result: Screening) -> Any:
             scores = visits.scores[result.score][rows].to_numpy()
             line = {"marker": marker, "color": colour, "label": label, "legend": False}
             sns.lineplot(x=visits.age[rows], y=scores, **line, ax=panel)
+        if abnormal is not None:
+            panel.axhline(
+                abnormal, color=GREY, linestyle="--", label=f"abnormal score: {abnormal:g}"
+            )
         panel.set(title=title, xlabel="Age (years)", ylabel=result.score)
     figure.legend(handles=axes[0].lines, title="Mean score", loc="outside right center")
     return figure
 
-# %% ../../nbs/04_screening/06_figures.ipynb #6b975725
+# %% ../../nbs/04_screening/06_figures.ipynb #ab858617
 def typical_case(result: Screening, cutoff: float, group: str) -> int:
     "The row in `result.people` of the case to show."
     people = result.people.assign(
@@ -56,14 +64,16 @@ def typical_case(result: Screening, cutoff: float, group: str) -> int:
 
 
 @themed
-def plot_typical_case(result: Screening, cutoff: float = 0.5, group: str = "all") -> Any:
+def plot_typical_case(
+    result: Screening, cutoff: float = 0.5, group: str = "all", figure: Any = None
+) -> Any:
     "Figures 2 and 3: one case's scores and probabilities by age."
     import seaborn as sns
 
     visits, person = result.visits, typical_case(result, cutoff, group)
     rows, alarm = visits.person == person, result.alarm_ages(cutoff)[person]
     later = result.posteriors[rows[visit_number(visits.person) >= 2]]
-    figure, (top, bottom) = panels(2, size=(6.5, 4), source=visits.source, sharex=True)
+    figure, (top, bottom) = panels(2, size=(6.5, 4), source=visits.source, on=figure, sharex=True)
     scores = visits.scores[result.score][rows].to_numpy()
     sns.lineplot(x=visits.age[rows], y=scores, marker="o", color="black", ax=top)
     for label, colour, chance in (

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Screening', 'screen']
 
-# %% ../../nbs/04_screening/05_leave_one_out.ipynb #7f224b60
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #98556410
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -42,9 +42,15 @@ from dementia_nb.screening.rule import (
     split_groups,
     term_names,
 )
-from .tables import CUTOFFS, classification_table, cohort_table, reaching
+from dementia_nb.screening.tables import (
+    CUTOFFS,
+    classification_table,
+    cohort_table,
+    paper_layout,
+    reaching,
+)
 
-# %% ../../nbs/04_screening/05_leave_one_out.ipynb #9a628ade
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #bc171d07
 @dataclass(frozen=True, repr=False, eq=False)
 class Screening(Summarised):
     "Everyone's leave-one-out probabilities."
@@ -68,6 +74,25 @@ class Screening(Summarised):
         "Table 2: who is called a case, by group and cutoff, with 95% intervals."
         apparent = classification_table(self.people.assign(peak=self._apparent_peaks), cutoffs)
         return reaching(classification_table(self.people, cutoffs), apparent)
+
+    def paper_table(self, cutoffs: float | Sequence[float] = CUTOFFS) -> pd.DataFrame:
+        """Lay out Table 2 as the paper prints it, with the published counts beside ours.
+
+        Parameters
+        ----------
+        cutoffs : float or sequence of float, default (0.5, 0.4)
+            A person is predicted to develop dementia if their probability ever exceeds the cutoff.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Text, with a block for each `Cutoff` and a row for each `Group` and `Actual` outcome.
+            `Pred. normal`, `Pred. dementia` and `Total` are our counts, with the percentage right
+            in brackets. `Paper: normal`, `Paper: dementia` and `Paper: total` are the paper's,
+            reconstructed from its totals and percentages. Its two cutoffs stand beside our two
+            highest, and its cells are blank where it has no counterpart.
+        """
+        return paper_layout(self.people, cutoffs)
 
     @cached_property
     def _apparent_peaks(self) -> pd.Series:

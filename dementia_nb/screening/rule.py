@@ -7,7 +7,7 @@ __all__ = ['RANDOM_TERMS', 'PAPER_TERMS', 'FULL_TERMS', 'PROTECTED', 'EVERYONE',
            'posteriors', 'resolve_by', 'groups_of', 'eligible', 'split_groups', 'naming_group', 'check_prior',
            'fit_rule', 'PaperRule']
 
-# %% ../../nbs/04_screening/02_rule.ipynb #899766ca
+# %% ../../nbs/04_screening/02_rule.ipynb #c953ac08
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -28,6 +28,7 @@ from dementia_nb.cohorts.histories import (
 from ..cohorts.visits import Visits
 from ..common.arrays import Floats, Indices
 from ..common.errors import InputError, check_choice, check_number
+from ..common.estimators import Estimator
 from ..mixed.elimination import Term, eliminate_on_all
 from dementia_nb.mixed.likelihood import (
     CrossProducts,
@@ -199,9 +200,9 @@ def fit_rule(records: Records, eliminate: bool) -> tuple[list[Term], Estimates]:
         terms = eliminate_on_all(records.cross_products, terms, PROTECTED)
     return terms, best_estimates(records.cross_products(terms))
 
-# %% ../../nbs/04_screening/02_rule.ipynb #ab110813
+# %% ../../nbs/04_screening/02_rule.ipynb #c74fe3aa
 @dataclass
-class PaperRule:
+class PaperRule(Estimator):
     "The paper's posterior probability of ever being diagnosed."
 
     score: str | None = None  # the first unless given
