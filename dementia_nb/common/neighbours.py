@@ -8,14 +8,14 @@ __all__ = ['nearest', 'distinct_rows', 'sample_rows']
 # %% ../../nbs/01_common/10_neighbours.ipynb #9acd5eab
 import numpy as np
 import pandas as pd
-from numba import njit
 from numpy.typing import NDArray
 
 from .arrays import Floats, Labels, Singles
+from .compiling import compiled
 from .workers import map_in_threads
 
 # %% ../../nbs/01_common/10_neighbours.ipynb #77ad6578
-@njit(cache=True, nogil=True)
+@compiled()
 def _keep_largest(closeness: Singles, best: Singles, found: NDArray[np.int32]) -> None:
     last = best.shape[1] - 1
     for row in range(len(closeness)):

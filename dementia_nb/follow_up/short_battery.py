@@ -6,7 +6,7 @@
 __all__ = ['SHORT', 'FULL', 'SINGLE', 'LARGE', 'SHARED', 'LARGE_EFFECT', 'Rival', 'FOLDS', 'HeldOut', 'mean_placement',
            'ShortBattery', 'shorten_battery', 'plot_short_battery']
 
-# %% ../../nbs/08_follow_up/03_short_battery.ipynb #3308c9d2
+# %% ../../nbs/08_follow_up/03_short_battery.ipynb #54d9ab0a
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,16 +24,15 @@ from ..common.folds import shuffled_folds
 from ..common.intervals import Z95, delong_variance, placements
 from ..common.theme import PALETTE, panels, themed
 from dementia_nb.follow_up.choosing import (
-    FEWEST_PER_GROUP,
-    Contrast,
     best_within,
     choose_tests,
+    distance_of_tests,
     group_name,
     members,
-    merit_of_tests,
     search_tests,
 )
-from .durations import Tests, Timetable, make_timetable
+from .durations import Durations, Tests, battery_durations
+from ..selection.discriminant import FEWEST_PER_GROUP, RidgeDiscriminant
 from ..selection.folds import REFITTING
 
 # %% ../../nbs/08_follow_up/03_short_battery.ipynb #a455cc08
@@ -53,11 +52,13 @@ Rival = tuple[str, float]  # its kind, and its budget or 0
 
 
 def _rivals(
-    contrasts: Mapping[int, Contrast], timetable: Timetable, budgets: Sequence[float]
+    contrasts: Mapping[int, RidgeDiscriminant], durations: Durations, budgets: Sequence[float]
 ) -> dict[int, dict[Rival, list[int]]]:
     "The columns that each rival uses, in each group."
-    merits = {label: merit_of_tests(contrast, timetable) for label, contrast in contrasts.items()}
-    clusters, offered = [label for label in contrasts if label], timetable.scores(timetable.minutes)
+    merits = {
+        label: distance_of_tests(contrast, durations) for label, contrast in contrasts.items()
+    }
+    clusters, offered = [label for label in contrasts if label], durations.scores(durations.minutes)
     large = {
         label: {j for j in offered if each.gap[j] ** 2 > LARGE_EFFECT**2 * each.covariance[j, j]}
         for label, each in contrasts.items()
@@ -68,16 +69,16 @@ def _rivals(
         return sum(contrasts[label].people * merits[label](tests) for label in clusters)
 
     def within_budgets(kind: str, tried: Mapping[Tests, float]) -> dict[Rival, list[int]]:
-        best = zip(budgets, best_within(tried, timetable, budgets), strict=True)
-        return {(kind, budget): timetable.scores(tests) for budget, tests in best}
+        best = zip(budgets, best_within(tried, durations, budgets), strict=True)
+        return {(kind, budget): durations.scores(tests) for budget, tests in best}
 
-    shared = within_budgets(SHARED, search_tests(timetable, average_merit)) if clusters else {}
+    shared = within_budgets(SHARED, search_tests(durations, average_merit)) if clusters else {}
     return {
         label: {
-            **within_budgets(SHORT, search_tests(timetable, merit)),
+            **within_budgets(SHORT, search_tests(durations, merit)),
             **(shared if label else {}),
             (FULL, 0): offered,
-            (SINGLE, 0): timetable.scores(max(timetable.offers(), key=merit)),
+            (SINGLE, 0): durations.scores(max(durations.candidates(), key=merit)),
             (LARGE, 0): sorted(large[label]),
         }
         for label, merit in merits.items()
@@ -90,7 +91,7 @@ FOLDS = 5
 def _cross_validate(
     battery: Battery,
     groups: Mapping[int, Flags],
-    timetable: Timetable,
+    durations: Durations,
     budgets: Sequence[float],
     seed: int,
 ) -> dict[tuple[int, str, float], tuple[Floats, float]]:
@@ -104,14 +105,16 @@ def _cross_validate(
     results: dict[tuple[int, str, float], tuple[Floats, list[float]]] = {}
     for each in progress(range(FOLDS), "Shortening the battery"):
         training = {label: rows & (fold != each) for label, rows in groups.items()}
-        contrasts = {label: Contrast.of(scores[r], impaired[r]) for label, r in training.items()}
-        for label, rivals in _rivals(contrasts, timetable, budgets).items():
+        contrasts = {
+            label: RidgeDiscriminant.of(scores[r], impaired[r]) for label, r in training.items()
+        }
+        for label, rivals in _rivals(contrasts, durations, budgets).items():
             rows, held_out = groups[label], fold == each
             tested, truth = scores[rows & held_out], impaired[rows & held_out]
             for rival, columns in rivals.items():
                 placed, times = results.setdefault((label, *rival), (np.empty(rows.sum()), []))
                 placed[held_out[rows]] = placements(contrasts[label].score(tested, columns), truth)
-                times.append(timetable.time(timetable.giving(columns)))
+                times.append(durations.time(durations.needed_for(columns)))
     return {key: (placed, float(np.mean(times))) for key, (placed, times) in results.items()}
 
 # %% ../../nbs/08_follow_up/03_short_battery.ipynb #ba6d7f39
@@ -224,23 +227,23 @@ def shorten_battery(
     if not isinstance(battery, Battery):
         raise InputError("`battery` must be a Battery, such as `subtypes.battery`.")
     check_number("seed", seed, 0, whole=True)
-    timetable, impaired = make_timetable(battery, minutes), battery.impaired
-    budget, full = timetable.allowance(budget), timetable.time(timetable.minutes)
+    durations, impaired = battery_durations(battery, minutes), battery.impaired
+    budget, full = durations.checked_budget(budget), durations.time(durations.minutes)
     clusters = _checked_labels(labels, len(impaired))
     groups = members(clusters, impaired)
     if not groups:
         raise InputError(f"A short battery needs {FEWEST_PER_GROUP} people in each group.")
     small = [group_name(label) for label in np.unique(clusters) if label not in groups]
-    quickest = sorted(set(map(timetable.time, timetable.offers())))[:3]
+    quickest = sorted(set(map(durations.time, durations.candidates())))[:3]
     grid = {*quickest, *np.geomspace(quickest[-1], full, 12).round(6)}
-    held_out = _cross_validate(battery, groups, timetable, sorted({*grid, budget}), seed)
+    held_out = _cross_validate(battery, groups, durations, sorted({*grid, budget}), seed)
     truths = {label: impaired[rows] for label, rows in groups.items()}
-    tests = choose_tests(battery.scores.to_numpy(), impaired, groups, timetable, budget)
+    tests = choose_tests(battery.scores.to_numpy(), impaired, groups, durations, budget)
     rows = [
         (
             group_name(label),
             ", ".join(tests[label]),
-            timetable.time(tests[label]),
+            durations.time(tests[label]),
             *_compare(held_out[label, SHORT, budget][0], held_out[label, FULL, 0][0], truth),
         )
         for label, truth in truths.items()
@@ -255,7 +258,7 @@ def shorten_battery(
         budget,
         full,
         battery.source,
-        (*timetable.notes, too_small) if small and clusters.max() > 1 else timetable.notes,
+        (*durations.notes, too_small) if small and clusters.max() > 1 else durations.notes,
     )
 
 # %% ../../nbs/08_follow_up/03_short_battery.ipynb #bc97b6c8

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KIND', 'FORMAT', 'CONFIDENT', 'Portrait', 'as_table', 'SubtypeModel']
 
-# %% ../../nbs/08_follow_up/04_subtype_model.ipynb #f613d477
+# %% ../../nbs/08_follow_up/04_subtype_model.ipynb #a51363ab
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from inspect import signature
@@ -24,8 +24,9 @@ from ..common.display import Summarised
 from ..common.errors import InputError, check_choice, suggest
 from ..common.files import load_model, save_model
 from ..common.privacy import SMALLEST_GROUP
-from .choosing import FEWEST_PER_GROUP, choose_tests, group_name, members
-from .durations import has_minutes, make_timetable
+from .choosing import choose_tests, group_name, members
+from .durations import battery_durations, has_minutes
+from ..selection.discriminant import FEWEST_PER_GROUP
 from ..subtypes.assignment import SMALLEST_REGION, Atlas, fit_atlas, unusual_people
 from ..subtypes.discovery import Subtypes
 from ..subtypes.effects import cluster_effects, without_small_cells
@@ -85,13 +86,13 @@ def _portraits(
     overall = cluster_effects(clustered, np.ones_like(labels), candidates)
     plans: dict[int, tuple[str, list[str], float]] = {0: (group_name(0), [], 0)}
     if budget is not None or minutes is not None or has_minutes(battery):
-        timetable, own = (
-            make_timetable(subtypes.battery, minutes),
+        durations, own = (
+            battery_durations(subtypes.battery, minutes),
             groups if named else {0: groups[0]},
         )
-        allowed = timetable.allowance(budget)
-        tests = choose_tests(battery.scores.to_numpy(), battery.impaired, own, timetable, allowed)
-        plans = {k: (group_name(k), chosen, timetable.time(chosen)) for k, chosen in tests.items()}
+        allowed = durations.checked_budget(budget)
+        tests = choose_tests(battery.scores.to_numpy(), battery.impaired, own, durations, allowed)
+        plans = {k: (group_name(k), chosen, durations.time(chosen)) for k, chosen in tests.items()}
     profile = norms.profile(battery.scores, battery.people)
     portraits = {}
     for label in range(subtypes.labels.max() + 1):

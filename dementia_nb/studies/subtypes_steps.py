@@ -6,7 +6,7 @@
 __all__ = ['Result', 'select_and_validate', 'cluster_and_audit', 'or_why_not', 'parse_minutes', 'confirm_clusters',
            'typical_person', 'participant_table', 'study_measures']
 
-# %% ../../nbs/studies/support/02_subtypes_steps.ipynb #08c77ca9
+# %% ../../nbs/studies/support/02_subtypes_steps.ipynb #0b8f5227
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -18,10 +18,10 @@ import pandas as pd
 
 from ..cohorts.battery import Battery
 from ..common.errors import InputError
-from ..follow_up.choosing import FEWEST_PER_GROUP
 from ..follow_up.durations import check_minutes
 from ..follow_up.short_battery import ShortBattery
 from ..follow_up.subtype_model import SubtypeModel, as_table
+from ..selection.discriminant import FEWEST_PER_GROUP
 from ..selection.ensemble import Split
 from ..selection.union import Selection, select_features
 from ..subtypes.discovery import Subtypes, find_subtypes

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Norms', 'fit_norms', 'Gradient', 'fit_gradient', 'route_of']
 
-# %% ../../nbs/07_subtypes/07_gradient.ipynb #825fe8e1
+# %% ../../nbs/07_subtypes/07_gradient.ipynb #e7ad18d4
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +16,7 @@ import pandas as pd
 from ..cohorts.battery import Battery
 from ..common.arrays import Flags, Floats
 from ..common.errors import InputError
-from ..follow_up.choosing import FEWEST_PER_GROUP, Contrast
+from ..selection.discriminant import FEWEST_PER_GROUP, RidgeDiscriminant
 from .effects import impaired_domains
 from .scaling import FEWEST_FOR_NORMS, Scaling, fit_scaling
 
@@ -107,8 +107,8 @@ class Gradient:
 
 def fit_gradient(points: Floats, impaired: Flags) -> Gradient:
     "From complete standardised scores."
-    contrast = Contrast.of(points, impaired)
-    weights = contrast.discriminant(range(points.shape[1]))[0]
+    contrast = RidgeDiscriminant.of(points, impaired)
+    weights = contrast.coefficients(range(points.shape[1]))[0]
     weights = weights / max(float(weights @ contrast.gap), 1e-12) / contrast.spread
     normal, affected = points[~impaired] @ weights, points[impaired] @ weights
     return Gradient(weights.tolist(), -float(normal.mean()), [normal.std(), affected.std()])

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dementia_nb as dnb
-from dementia_nb.follow_up.durations import make_timetable
+from dementia_nb.follow_up.durations import battery_durations
 
 FEATURES = ["LOGIMEM", "MEMUNITS", "ANIMALS", "TRAILB", "WAIS", "BOSTON"]
 
@@ -26,7 +26,7 @@ def battery():
 def test_choices_fit_the_budget_and_bring_what_they_require(battery, minutes, requires, share):
     dictionary = pd.DataFrame({"minutes": minutes, "requires": requires}, FEATURES)
     described = replace(battery, dictionary=dictionary)
-    budget = make_timetable(described).shortest() + share * sum(minutes)
+    budget = battery_durations(described).shortest() + share * sum(minutes)
     short = dnb.shorten_battery(described, battery.truth["subtype"], budget=budget)
     for tests in short.tests.values():
         assert dictionary["minutes"][tests].sum() <= budget + 1e-6
@@ -95,5 +95,5 @@ def test_nhanes_recall_comes_after_its_learning_trials(outside_file):
 def test_washington_universitys_exact_composites_are_not_tests(outside_file):
     path = outside_file("washu_adrc_al.csv")
     battery = dnb.read_battery(path, label="group", impaired=["D0"], normal=["D-"])
-    timetable = make_timetable(battery, dict.fromkeys(battery.scores, 5))
-    assert set(battery.scores) - set(timetable.minutes) == {"ktemp", "kfront"}
+    durations = battery_durations(battery, dict.fromkeys(battery.scores, 5))
+    assert set(battery.scores) - set(durations.minutes) == {"ktemp", "kfront"}

@@ -9,10 +9,10 @@ __all__ = ['Ranks', 'Rows', 'Counts', 'best_cut', 'move_left', 'grow_tree', 'gro
 # %% ../../../nbs/06_selection/01_classifiers/05_forest.ipynb #6784c579
 import numpy as np
 import pandas as pd
-from numba import njit
 from numpy.typing import NDArray
 
 from ...common.arrays import Flags, Floats, Indices
+from ...common.compiling import compiled
 from ..folds import Folds, balanced_accuracy, equal_weights
 from ..forward import Search, Wrapper, best_of
 
@@ -22,7 +22,7 @@ Rows = NDArray[np.uint32]
 Counts = NDArray[np.int64]  # normal people in the low 32 bits, impaired people in the high 32
 
 
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
+@compiled(error_model="numpy", inline="always")
 def best_cut(
     ranks: Ranks, rows: Rows, counts: Counts, total: int, bins: Counts
 ) -> tuple[float, int]:
@@ -50,7 +50,7 @@ def best_cut(
     return best, low + (((cut << shift) - 1) >> 1)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def move_left(ranks: Ranks, rows: Rows, cut: int) -> int:
     "Put the rows at or below `cut` first, and count them."
     left = 0
@@ -61,7 +61,7 @@ def move_left(ranks: Ranks, rows: Rows, cut: int) -> int:
     return left
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def grow_tree(
     ranks: Ranks, counts: Counts, train: Rows, test: Rows, state: int, votes: Floats
 ) -> None:
@@ -96,7 +96,7 @@ def grow_tree(
             pending.append((middle, stop, between, last))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def grow_forest(
     ranks: Ranks,  # a row per feature, a column per distinct row of scores
     row_of: Rows,  # each person's distinct row

@@ -7,14 +7,14 @@ __all__ = ['count_votes', 'Neighbours']
 
 # %% ../../../nbs/06_selection/01_classifiers/04_neighbours.ipynb #90ffca4d
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from ...common.arrays import Flags, Floats, Indices
+from ...common.compiling import compiled
 from ..forward import NEIGHBOURS, Wrapper, votes_needed
 
 # %% ../../../nbs/06_selection/01_classifiers/04_neighbours.ipynb #1d165017
-@njit(cache=True, nogil=True)
+@compiled()
 def count_votes(
     distances: Floats,  # squared, on the chosen features: a row per test person
     radii: Floats,  # of each test person's pool

@@ -31,8 +31,8 @@ import pandas as pd
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import dementia_nb as dnb
-from dementia_nb.follow_up.choosing import Contrast
 from dementia_nb.follow_up.short_battery import ShortBattery
+from dementia_nb.selection.discriminant import RidgeDiscriminant
 from dementia_nb.selection.ensemble import WRAPPERS
 from dementia_nb.selection.union import Selection
 from dementia_nb.studies import subtypes_sentences as sentences
@@ -141,11 +141,11 @@ def _personalising_claim(short: ShortBattery, found: Subtypes, kind: Kind) -> Ou
     return Outcome(f"Personalising matters ({_setting(found)}, {kind})", measure, made)
 
 
-def _contrast(battery: dnb.Battery) -> Contrast:
-    return Contrast.of(battery.scores.to_numpy(), battery.impaired)
+def _contrast(battery: dnb.Battery) -> RidgeDiscriminant:
+    return RidgeDiscriminant.of(battery.scores.to_numpy(), battery.impaired)
 
 
-def _true_auc(contrast: Contrast, tests: list[str], new: dnb.Battery) -> float:
+def _true_auc(contrast: RidgeDiscriminant, tests: list[str], new: dnb.Battery) -> float:
     score = contrast.score(new.scores.to_numpy(), [TESTS.index(test) for test in tests])
     return float(roc_auc_score(new.impaired, score))
 
@@ -174,7 +174,10 @@ def _true_gain(battery: dnb.Battery, short: ShortBattery) -> float:
     """Of each kind's own test over the one test that is best for both."""
     own, new = _two_kinds(battery), _two_kinds(population("subtypes"))
     fitted = {k: _contrast(part) for k, part in own.items()}
-    merits = [sum(c.people * c.merit([j]) for c in fitted.values()) for j in range(len(TESTS))]
+    merits = [
+        sum(c.people * c.corrected_distance([j]) for c in fitted.values())
+        for j in range(len(TESTS))
+    ]
     shared = [TESTS[np.argmax(merits)]]
     gains = [
         _true_auc(fitted[k], short.recommend(k), new[k]) - _true_auc(fitted[k], shared, new[k])
