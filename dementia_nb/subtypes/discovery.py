@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_FEATURES', 'Clustered', 'Subtypes', 'find_subtypes']
 
-# %% ../../nbs/07_subtypes/04_discovery.ipynb #c40e809c
+# %% ../../nbs/07_subtypes/04_discovery.ipynb #5b1fbb55
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +18,7 @@ from ..cohorts.battery import Battery
 from ..common.arrays import Floats, Labels
 from ..common.display import Summarised
 from ..common.errors import InputError, check_number
+from ..common.neighbours import distinct_rows
 from ..common.workers import count_workers
 from .audit.verdict import Audit, audit_clustering
 from .clustering import Clustering, Partition
@@ -30,11 +31,12 @@ from dementia_nb.subtypes.effects import (
     subtype_name,
     without_small_cells,
 )
+from .paper_tables import paper_counts, paper_effects
 from .scaling import Scaling, fit_scaling
-from .tsne.embedding import embed
+from .tsne.embedding import embed, fewest_to_map
 from .tsne.segmentation import Segmentation
 
-# %% ../../nbs/07_subtypes/04_discovery.ipynb #fae55b37
+# %% ../../nbs/07_subtypes/04_discovery.ipynb #72d6c6a3
 @dataclass(frozen=True, repr=False, eq=False)
 class Clustered:
     "A battery's clusters, in the order of its people."
@@ -76,6 +78,12 @@ class Clustered:
         labels[self.order] = self.partition.labels
         return labels
 
+    @property
+    def has_map(self) -> bool:
+        "Whether enough people have different scores for `map` and its figures."
+        distinct = distinct_rows(self.standardised[self.order])[0]
+        return len(distinct) >= fewest_to_map(self.clustering.perplexity)
+
     @cached_property
     def map(self) -> Floats:
         "Each person's place on the t-SNE map; NaN for someone with no score."
@@ -86,7 +94,7 @@ class Clustered:
         places[self.order] = drawn
         return places
 
-# %% ../../nbs/07_subtypes/04_discovery.ipynb #69591ee8
+# %% ../../nbs/07_subtypes/04_discovery.ipynb #6265b75e
 @dataclass(frozen=True, repr=False, eq=False)
 class Subtypes(Clustered, Summarised):
     "Clusters with the paper's tables and an audit."
@@ -117,6 +125,44 @@ class Subtypes(Clustered, Summarised):
     def large_effects(self) -> pd.DataFrame:
         "Table III."
         return large_effects(self.effects)
+
+    def paper_counts(self, published: bool = True) -> pd.DataFrame:
+        """Set out Table II as the paper does. This runs the audit, if it has not been run.
+
+        Parameters
+        ----------
+        published : bool, default True
+            Whether to put the paper's counts beside ours. Clusters are paired with the
+            paper's by number only, so two in one row need not resemble each other.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Text, with a row for each `cluster` and for the unassigned: the number in each of
+            the two groups, the `total`, the `subtype` if the verdict is "subtypes", and
+            `published CN`, `published MCI` and `published total`.
+        """
+        names = self.names if self.audit.verdict == "subtypes" else None
+        return paper_counts(self.counts, names, published)
+
+    def paper_effects(self, published: bool = True) -> pd.DataFrame:
+        """Set out Table III as the paper does.
+
+        Parameters
+        ----------
+        published : bool, default True
+            Whether to put the paper's features beside ours. Clusters are paired with the
+            paper's by number only, so two in one row need not resemble each other.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Text, with a row for each `cluster`: the `features` with a significant large effect,
+            and the `published features`. Each has its domain in brackets: A for attention,
+            E executive function, L language, M memory, O orientation and V visuospatial.
+            Any other domain is written in full.
+        """
+        return paper_effects(self.large_effects, int(self.labels.max()), published)
 
     def confirm(self, held_out: ArrayLike) -> pd.DataFrame:
         "The effects again in `held_out` people, who played no part in selecting the features."

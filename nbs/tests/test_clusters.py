@@ -163,3 +163,26 @@ def test_figures_draw_without_a_dictionary_for_another_method(battery):
         assert render(plot(result)).startswith(b"\x89PNG")
     with pytest.raises(InputError, match="does not segment"):
         figures.plot_segmentation(result)
+
+
+def test_a_cohort_too_small_to_map_says_so(found):
+    small = find_subtypes(simulate_battery(40), method="ward")
+    assert found.has_map and not small.has_map
+    with pytest.raises(InputError, match="Too few people for the map"):
+        figures.plot_map(small)
+
+
+@pytest.mark.parametrize("clusters", [1, 3, 11])
+def test_the_papers_layouts_hold_every_cluster_of_both_sides(battery, clusters):
+    result = find_subtypes(battery, method="ward", clusters=clusters)
+    counts, effects = result.paper_counts(), result.paper_effects()
+    names = [f"C{k + 1}" for k in range(max(clusters, 3))]
+    assert counts.cluster.tolist() == [*names, "unassigned"] and effects.cluster.tolist() == names
+    assert all(isinstance(cell, str) for table in (counts, effects) for cell in table.values.flat)
+    assert ("subtype" in counts) == (clusters == 3)
+    assert counts.iloc[0].filter(like="published").tolist() == ["752", "1,143", "1,895"]
+    assert effects["published features"][1] == "F25 (A), F28 (E)"
+    assert effects.features.str.count(r"\([AELMOV]\)").sum() == len(result.large_effects)
+    ours = result.paper_counts(published=False).iloc[:, :4]
+    assert ours.values.tolist() == result.counts.astype(str).values.tolist()
+    assert list(result.paper_effects(published=False)) == ["cluster", "features"]
