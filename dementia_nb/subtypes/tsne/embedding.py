@@ -11,15 +11,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ...common.arrays import Floats, Singles
+from ...common.compiling import compiled
 from ...common.display import progress
 from ...common.errors import InputError
 from ...common.neighbours import distinct_rows, nearest, sample_rows
 
 # %% ../../../nbs/07_subtypes/01_tsne/01_embedding.ipynb #12b70732
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _attraction(x: Singles, y: Singles, starts: Any, others: Any, affinity: Floats) -> Floats:
     force = np.empty((len(x), 2))
     for i in range(len(x)):
@@ -34,7 +34,7 @@ def _attraction(x: Singles, y: Singles, starts: Any, others: Any, affinity: Floa
     return force
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _repulsion(x: Singles, y: Singles, force: Floats) -> float:
     total = 0.0
     for i in range(len(x)):
