@@ -4,16 +4,17 @@
 
 # %% auto #0
 __all__ = ['STUDIES', 'FILE_PARAMETERS', 'WORDS', 'packaged_notebook', 'read_notebook', 'code_cells', 'assignments',
-           'parameters_cell', 'declared_parameters', 'default_parameters', 'split_values', 'typed',
+           'parameters_cell', 'declared_parameters', 'default_parameters', 'check_imports', 'split_values', 'typed',
            'resolve_parameters']
 
-# %% ../../nbs/09_runs/01_parameters.ipynb #2341d134
+# %% ../../nbs/09_runs/01_parameters.ipynb #049a803a
 import ast
 import json
 import re
 from collections.abc import Mapping
 from importlib import import_module
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,24 @@ def default_parameters(study: str, own_cell: str = "") -> dict[str, Any]:
     "The study's defaults, and over them those in the parameters cell of a user's copy."
     declared = declared_parameters(f"{parameters_cell(packaged_notebook(study))}\n{own_cell}")
     return {name: default for name, (default, _) in declared.items()}
+
+# %% ../../nbs/09_runs/01_parameters.ipynb #3959e387
+def _is_installed(module: str) -> bool:
+    try:
+        return find_spec(module) is not None
+    except ModuleNotFoundError:  # nor is the package that would hold it
+        return False
+
+
+def check_imports(notebook: Path) -> None:
+    "Refuse a notebook that imports a module which this version of the package lacks."
+    code = "\n".join(source for _, source in code_cells(notebook))
+    modules = re.findall(r"^(?:from|import) (dementia_nb\.[\w.]+)", code, flags=re.MULTILINE)
+    if missing := [module for module in modules if not _is_installed(module)]:
+        raise InputError(
+            f"{notebook.name} was copied from another version, since it imports {missing[0]}. "
+            "Copy the studies again with `dementia-nb notebooks DIR`, and repeat your edits."
+        )
 
 # %% ../../nbs/09_runs/01_parameters.ipynb #71f90951
 WORDS = {"true": True, "false": False, "none": None, "null": None}

@@ -6,7 +6,7 @@
 __all__ = ['CODE_HASH', 'result_key', 'stored_key', 'Run', 'planner', 'stage', 'install', 'perform', 'explain', 'expected_files',
            'run', 'copy_notebooks']
 
-# %% ../../nbs/09_runs/11_run.ipynb #6c818c8e
+# %% ../../nbs/09_runs/11_run.ipynb #476e0f8e
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -32,6 +32,7 @@ from .kernels import Workspace, execute
 from dementia_nb.runs.parameters import (
     FILE_PARAMETERS,
     STUDIES,
+    check_imports,
     code_cells,
     default_parameters,
     packaged_notebook,
@@ -39,7 +40,7 @@ from dementia_nb.runs.parameters import (
     read_notebook,
     resolve_parameters,
 )
-from .paths import make_shareable
+from .paths import make_shareable, spell_out_links
 from dementia_nb.runs.record import (
     code_hash,
     differences,
@@ -86,11 +87,12 @@ class Run:
     inputs: list[Path]  # the files that it reads
     folders: list[Path]  # theirs, also as the user wrote them, which no result may show
 
-# %% ../../nbs/09_runs/11_run.ipynb #bf09a154
+# %% ../../nbs/09_runs/11_run.ipynb #25f8ab85
 def planner(study: str, notebook: str | Path | None = None) -> Callable[[Mapping[str, Any]], Run]:
     "A function that checks a study's parameters and gives the `Run`. It reads each file once."
     check_choice("study", study, STUDIES)
     source = packaged_notebook(study) if notebook is None else Path(notebook).resolve()
+    check_imports(source)
     defaults = default_parameters(study, parameters_cell(source))
     notebook_hash = _notebook_hash(source)
     hash_file, code = cache(file_hash), code_hash()
@@ -114,7 +116,7 @@ def planner(study: str, notebook: str | Path | None = None) -> Callable[[Mapping
 
     return plan
 
-# %% ../../nbs/09_runs/11_run.ipynb #066e7b22
+# %% ../../nbs/09_runs/11_run.ipynb #40408766
 def stage(
     name: str,
     notebook: Path,
@@ -131,6 +133,8 @@ def stage(
     if read_record(staged / name) is None:
         raise InputError(f"{notebook} wrote no {name} results. Does it end with `paper.finish()`?")
     executed.metadata[CODE_HASH] = code
+    if notebook == packaged_notebook(name):
+        spell_out_links(executed.cells, notebook.parent.name)
     make_shareable(executed, shown, [*folders, staged, workspace.out])
     write_files(staged / name, {EXECUTED: json.dumps(executed, indent=1).encode()})
     return staged
@@ -220,7 +224,7 @@ def run(
                 write_report(out)
         return write_report(out)
 
-# %% ../../nbs/09_runs/11_run.ipynb #2e073b56
+# %% ../../nbs/09_runs/11_run.ipynb #f99042bd
 def copy_notebooks(folder: str | Path) -> list[Path]:
     "Copy the study notebooks into `folder`, which must not hold them already."
     copies = {Path(folder).expanduser() / f"{study}.ipynb": study for study in STUDIES}
@@ -230,5 +234,7 @@ def copy_notebooks(folder: str | Path) -> list[Path]:
     with writing(folder):
         for copy, study in copies.items():
             copy.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(copy, packaged_notebook(study).read_text(encoding="utf-8"))
+            content = json.loads(packaged_notebook(study).read_bytes())
+            spell_out_links(content["cells"], "studies")
+            write_whole(copy, json.dumps(content, indent=1, ensure_ascii=False))
     return list(copies)

@@ -80,7 +80,7 @@ def _draw(
 def _show(text: str, html: str) -> None:
     display({"text/plain": text, "text/html": without_maths(html)}, raw=True)
 
-# %% ../../nbs/09_runs/07_writeup.ipynb #b390d969
+# %% ../../nbs/09_runs/07_writeup.ipynb #b43db840
 class Writeup:
     "The sentences, tables and figures of one run of a study."
 
@@ -129,8 +129,8 @@ class Writeup:
         self.source, self.data_hash = vars(cohort)["source"], cohort_hash(cohort)
         return cohort
 
-    def _add(self, kind: str, section: str, name: str, text: str, **more: Any) -> None:
-        check_choice("section", section, SECTIONS)
+    def _add(self, kind: str, section: str | None, name: str, text: str, **more: Any) -> None:
+        check_choice("section", section, [*SECTIONS, None])
         item = {"kind": kind, "section": section, "name": name, "text": text, **more}
         self._items[f"{kind} {name}"] = item
 
@@ -144,20 +144,21 @@ class Writeup:
         name: str,
         table: pd.DataFrame,
         caption: str,
-        section: str = "results",
+        section: str | None = "results",  # None writes the files and shows nothing
         source: object = None,  # where the numbers come from, if not from this run's cohort
         shown: pd.DataFrame | None = None,  # a layout for reading; the CSV keeps the tidy table
     ) -> None:
         "A table, written as CSV and LaTeX."
         source = source or self.source
         caption = f"{caption} Data: {source}."
-        shown = table if shown is None else shown
-        html = table_html(shown)
-        self._add("table", section, name, caption, html=html, rows=len(shown))
+        is_layout, shown = shown is not None, table if shown is None else shown
+        html = "" if section is None else table_html(shown)
+        self._add("table", section, name, caption, html=html, rows=len(shown), layout=is_layout)
         if self.out is not None:
             self._files[f"{name}.csv"] = table_csv(table.assign(data=str(source))).encode()
             self._files[f"latex/{name}.tex"] = once(table_latex, shown, caption).encode()
-        _show(f"{caption}\n{table_text(shown)}", f"<p><em>{escape(caption)}</em></p>{html}")
+        if section is not None:
+            _show(f"{caption}\n{table_text(shown)}", f"<p><em>{escape(caption)}</em></p>{html}")
 
     def figure(
         self,
@@ -167,6 +168,7 @@ class Writeup:
         *args: Any,
         section: str = "results",
         individuals: bool = False,  # it shows single people
+        key: bool = False,  # it opens the report
         **kwargs: Any,
     ) -> None:
         "A figure, written as PNG and PDF. One of the user's own participants goes to `private/`."
@@ -174,7 +176,7 @@ class Writeup:
             self._private_figure(name, caption, plot, *args, **kwargs)
             return
         width, images = once(_draw, self.out is not None, plot, *args, **kwargs)
-        self._add("figure", section, name, caption, width=width)
+        self._add("figure", section, name, caption, width=width, key=key)
         self._files |= {f"figures/{name}.{format}": image for format, image in images.items()}
         bundle = {"image/png": b64encode(images["png"]).decode(), "text/plain": name}
         display(bundle, metadata={"image/png": {"width": width}}, raw=True)

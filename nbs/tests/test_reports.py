@@ -1,6 +1,7 @@
 """From a file to a report, through the command line."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,9 @@ import pandas as pd
 import pyreadstat
 import pytest
 import rdata
+from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
+from toy_study import write_toy
 
 import dementia_nb as dnb
 from dementia_nb.runs.cli import main
@@ -91,8 +94,39 @@ def test_own_files_give_a_private_offline_report(own_results):
         assert page.locator("script, pre, code, b").count() == 0
         assert AWKWARD in page.inner_text("body")
         headings = page.locator("h2, h3").all_inner_texts()
-        assert headings[0].startswith("Screening:") and headings[3] == "Participant flow"
+        assert headings[0].startswith("Screening:") and "Participant flow" in headings
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_answers_and_key_figures_come_before_any_detail(tmp_path):
+    long = pd.DataFrame({"row": range(70)})
+    for study in ("screening", "subtypes"):
+        paper = dnb.Writeup(study, {"out": tmp_path}, dnb.Source("toy", simulated=True))
+        paper.table("theirs", long, "Their table.", "appendix", shown=long.astype(str))
+        paper.table("audit", long.head(), "Pass or fail.", "finding")
+        paper.table("published", long, "Only a file.", None)
+        paper.figure("key", f"Key to {study}.", Figure, key=True)
+        paper.say("finding", f"Answer of {study}.")
+        paper.finish()
+    report = (tmp_path / "report.html").read_text()
+    order = ["Contents", "Answer of screening", "Key to screening", "Answer of subtypes"]
+    order += ["Key to subtypes", "Pass or fail", "Their table"]
+    assert sorted(order, key=report.index) == order
+    assert report.count("<img") == 2 and "Only a file" not in report and "Show 70" not in report
+    assert len(pd.read_csv(tmp_path / "subtypes/published.csv")) == 70
+    assert "longtable" in (tmp_path / "subtypes/latex/published.tex").read_text()
+
+
+def test_a_copy_has_no_link_to_a_notebook_left_behind(tmp_path):
+    for copy in dnb.copy_notebooks(tmp_path):
+        assert not re.search(r"\]\([\w./]+\.ipynb", copy.read_text())
+
+
+def test_a_copy_from_another_version_is_refused_in_one_line(tmp_path, capsys):
+    copy = write_toy(tmp_path, before="from dementia_nb.screening.risk import RiskModel\n")
+    assert command("run", "screening", "--notebook", str(copy), out=tmp_path / "out") == 2
+    (message,) = capsys.readouterr().err.splitlines()
+    assert "Copy the studies again" in message
 
 
 def test_bad_input_is_a_message_without_a_traceback(tmp_path, capsys):
