@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Screening', 'screen']
 
-# %% ../../nbs/04_screening/05_leave_one_out.ipynb #98556410
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #74c37b45
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -46,11 +46,11 @@ from dementia_nb.screening.tables import (
     CUTOFFS,
     classification_table,
     cohort_table,
+    extend_to_apparent,
     paper_layout,
-    reaching,
 )
 
-# %% ../../nbs/04_screening/05_leave_one_out.ipynb #bc171d07
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #3d9e205f
 @dataclass(frozen=True, repr=False, eq=False)
 class Screening(Summarised):
     "Everyone's leave-one-out probabilities."
@@ -73,15 +73,19 @@ class Screening(Summarised):
     def table(self, cutoffs: float | Sequence[float] = CUTOFFS) -> pd.DataFrame:
         "Table 2: who is called a case, by group and cutoff, with 95% intervals."
         apparent = classification_table(self.people.assign(peak=self._apparent_peaks), cutoffs)
-        return reaching(classification_table(self.people, cutoffs), apparent)
+        return extend_to_apparent(classification_table(self.people, cutoffs), apparent)
 
-    def paper_table(self, cutoffs: float | Sequence[float] = CUTOFFS) -> pd.DataFrame:
+    def paper_table(
+        self, cutoffs: float | Sequence[float] = CUTOFFS, published: bool = True
+    ) -> pd.DataFrame:
         """Lay out Table 2 as the paper prints it, with the published counts beside ours.
 
         Parameters
         ----------
         cutoffs : float or sequence of float, default (0.5, 0.4)
             A person is predicted to develop dementia if their probability ever exceeds the cutoff.
+        published : bool, default True
+            Whether to include the paper's three columns.
 
         Returns
         -------
@@ -92,7 +96,7 @@ class Screening(Summarised):
             reconstructed from its totals and percentages. Its two cutoffs stand beside our two
             highest, and its cells are blank where it has no counterpart.
         """
-        return paper_layout(self.people, cutoffs)
+        return paper_layout(self.people, cutoffs, published)
 
     @cached_property
     def _apparent_peaks(self) -> pd.Series:
