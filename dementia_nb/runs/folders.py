@@ -14,8 +14,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
+from ..common.checksums import check_replaceable, is_inside, read_checksums, write_files
 from ..common.errors import InputError
-from ..common.ledger import check_replaceable, is_inside, read_ledger, write_files
 from .record import RECORD, read_record
 
 # %% ../../nbs/09_runs/05_folders.ipynb #6e55f771
@@ -35,9 +35,9 @@ def result_files(results: Iterable[tuple[str, str]]) -> list[str]:
     return [*STUDY_FILES, *filter(is_inside, named)]
 
 
-def _unhashed_in_study(folder: Path) -> list[str]:
+def _unverified_in_study(folder: Path) -> list[str]:
     record = read_record(folder)
-    if record is None or read_ledger(folder) is not None:
+    if record is None or read_checksums(folder) is not None:
         return []
     items = [(item["kind"], item["name"]) for item in record["items"]]
     names = result_files([*items, ("model", "risk_model"), ("model", "subtype_model")])
@@ -45,19 +45,19 @@ def _unhashed_in_study(folder: Path) -> list[str]:
 
 
 def _replaced_in_study(folder: Path, spared: Collection[str]) -> tuple[list[str], list[str]]:
-    "The study's files that are in its ledger, record first, and those that are unhashed."
+    "The study's files that are in its ledger, record first, and those that are unverified."
     if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
         raise InputError(f"{folder} is not a folder that dementia-nb made. Move or rename it.")
-    listed = sorted(read_ledger(folder) or {}, key=lambda name: name != RECORD)
+    listed = sorted(read_checksums(folder) or {}, key=lambda name: name != RECORD)
     return (
         [name for name in listed if name not in spared],
-        [name for name in _unhashed_in_study(folder) if name not in spared],
+        [name for name in _unverified_in_study(folder) if name not in spared],
     )
 
 # %% ../../nbs/09_runs/05_folders.ipynb #82b66302
 def holds_results(folder: Path) -> bool:
     "Whether a study's folder holds results. One that holds only other files is refused."
-    if read_record(folder) is not None or read_ledger(folder) is not None:
+    if read_record(folder) is not None or read_checksums(folder) is not None:
         return True
     if any(folder.glob("[!.]*")):
         raise InputError(f"{folder} is not a dementia-nb result. Choose another folder.")
@@ -71,14 +71,14 @@ def check_study_folder(
     spared: Collection[str] = (),  # files of the old results that stay
 ) -> None:
     "Refuse if replacing the results in `folder` would lose an input or anything of the user's."
-    listed, unhashed = _replaced_in_study(folder, spared)
-    replaced = {(folder / name).resolve() for name in [*listed, *unhashed]}
+    listed, unverified = _replaced_in_study(folder, spared)
+    replaced = {(folder / name).resolve() for name in [*listed, *unverified]}
     if at_risk := replaced.intersection(inputs):
         raise InputError(
             f"{min(at_risk)} is an input, and is among the results that would be replaced. "
             "Copy it elsewhere and name the copy, or choose another folder."
         )
-    check_replaceable(folder, [*listed, *expected], unhashed)
+    check_replaceable(folder, [*listed, *expected], unverified)
 
 
 def write_study(folder: Path, files: Mapping[str, bytes], spared: Collection[str] = ()) -> None:
@@ -104,14 +104,14 @@ def _contents(path: Path) -> bytes:
 
 def holds_sweep(out: Path) -> bool:
     "Whether `out` is the folder of one of our sweeps."
-    if (ledger := read_ledger(out)) is not None:
+    if (ledger := read_checksums(out)) is not None:
         return SWEEP_MANIFEST in ledger
     ours = rb'\{"format": 1, "study": "(screening|subtypes)", "grid": \[[^]]+\]\}'
     return (out / "runs").is_dir() and bool(re.fullmatch(ours, _contents(out / SWEEP_MANIFEST)))
 
 
-def _unhashed_in_out(out: Path) -> list[str]:
-    if read_ledger(out) is not None:
+def _unverified_in_out(out: Path) -> list[str]:
+    if read_checksums(out) is not None:
         return []
     report = [REPORT] if SIGNATURE.encode() in _contents(out / REPORT) else []
     return report + [name for name in SWEEP_FILES if holds_sweep(out) and (out / name).exists()]
@@ -119,9 +119,9 @@ def _unhashed_in_out(out: Path) -> list[str]:
 
 def check_out(out: Path, names: Iterable[str]) -> None:
     "Refuse if writing the files `names` in `out` would lose anything of the user's."
-    check_replaceable(out, names, _unhashed_in_out(out))
+    check_replaceable(out, names, _unverified_in_out(out))
 
 
 def write_out(out: Path, files: Mapping[str, bytes]) -> None:
     "Write files in `out` itself."
-    write_files(out, files, unhashed=_unhashed_in_out(out))
+    write_files(out, files, unverified=_unverified_in_out(out))

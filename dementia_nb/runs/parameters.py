@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['STUDIES', 'FILE_PARAMETERS', 'WORDS', 'packaged_notebook', 'read_notebook', 'code_cells', 'assignments',
            'parameters_cell', 'declared_parameters', 'default_parameters', 'check_imports', 'split_values', 'typed',
-           'resolve_parameters']
+           'resolve_parameters', 'parameters_in_force']
 
-# %% ../../nbs/09_runs/01_parameters.ipynb #049a803a
+# %% ../../nbs/09_runs/01_parameters.ipynb #f357bdaa
 import ast
 import json
 import re
@@ -15,6 +15,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from importlib.resources import files
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ import yaml
 
 from ..common.errors import InputError, check_choice, check_number, suggest
 
-# %% ../../nbs/09_runs/01_parameters.ipynb #6f29be57
+# %% ../../nbs/09_runs/01_parameters.ipynb #766e7f99
 STUDIES = {"screening": "visits", "subtypes": "battery"}  # and the cohort that each takes
 FILE_PARAMETERS = ("data", "dictionary", "saved_model")
 
@@ -48,7 +49,7 @@ def code_cells(notebook: Path) -> list[tuple[list[str], str]]:
     code = (cell for cell in cells if cell["cell_type"] == "code")
     return [(cell["metadata"].get("tags", []), "".join(cell["source"])) for cell in code]
 
-
+# %% ../../nbs/09_runs/01_parameters.ipynb #4b7c4d02
 def assignments(source: str) -> dict[str, ast.Assign]:
     "The statements `name = value` in a cell, by name."
     statements = (node for node in ast.parse(source).body if isinstance(node, ast.Assign))
@@ -161,3 +162,13 @@ def resolve_parameters(
     import_module("dementia_nb.cohorts.sources").check_source(parameters, STUDIES[study])
     import_module(f"dementia_nb.studies.{study}").check_parameters(parameters)
     return parameters
+
+# %% ../../nbs/09_runs/01_parameters.ipynb #a535c974
+def parameters_in_force(study: str, namespace: Mapping[str, Any]) -> dict[str, Any]:
+    "The checked parameters among the `globals()` of a running notebook."
+    defaults, injected = default_parameters(study), set[str]()
+    for earlier, cell in pairwise(namespace.get("In", [])):
+        if cell.startswith("# Parameters\n"):
+            defaults, injected = default_parameters(study, earlier), set(assignments(cell))
+    given = {name: namespace[name] for name in namespace.keys() & {*defaults, *injected}}
+    return resolve_parameters(study, given, defaults)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['RECORD', 'RECORD_FORMAT', 'FORMAT_1_FIGURES_OF_PEOPLE', 'digest', 'package_versions', 'code_hash', 'cohort_hash',
-           'input_files', 'identify', 'differences', 'is_own_data', 'read_record']
+           'input_files', 'input_paths', 'identify', 'differences', 'is_own_data', 'read_record']
 
 # %% ../../nbs/09_runs/03_record.ipynb #821ea060
 import hashlib
@@ -27,11 +27,7 @@ from ..common.errors import InputError
 from ..common.files import file_hash
 from .parameters import FILE_PARAMETERS
 
-# %% ../../nbs/09_runs/03_record.ipynb #0f4fb277
-RECORD = "record.json"
-RECORD_FORMAT = 2
-
-
+# %% ../../nbs/09_runs/03_record.ipynb #b336e86b
 def digest(parts: Iterable[bytes]) -> str:
     "The SHA-256 of a sequence of byte strings."
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
@@ -58,11 +54,16 @@ def cohort_hash(cohort: Any) -> str:
     frames = (pd.DataFrame(part) for part in parts if isinstance(part, pd.DataFrame | np.ndarray))
     return digest(pd.util.hash_pandas_object(frame).to_numpy().tobytes() for frame in frames)
 
-# %% ../../nbs/09_runs/03_record.ipynb #df05bc5d
+# %% ../../nbs/09_runs/03_record.ipynb #f10163d6
 def input_files(parameters: Mapping[str, Any]) -> dict[str, Path]:
     "The parameters that name a file."
     paths = {name: Path(str(parameters.get(name))).expanduser() for name in FILE_PARAMETERS}
     return {name: path.resolve() for name, path in paths.items() if path.is_file()}
+
+
+def input_paths(parameters: Mapping[str, Any]) -> list[Path]:
+    "Every file that a run reads."
+    return list(input_files(parameters).values())
 
 
 def identify(
@@ -89,7 +90,9 @@ def differences(identity: Mapping[str, Any], record: Mapping[str, Any]) -> list[
     changed = (part for part, value in identity.items() if record["identity"].get(part) != value)
     return [names.get(part, part) for part in changed]
 
-# %% ../../nbs/09_runs/03_record.ipynb #48271158
+# %% ../../nbs/09_runs/03_record.ipynb #8b229ded
+RECORD = "record.json"
+RECORD_FORMAT = 2
 FORMAT_1_FIGURES_OF_PEOPLE = (
     r"quantile_cases|typical_case_\d+|person|map|segmentation|features|new_person"
 )

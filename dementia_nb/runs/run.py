@@ -16,9 +16,9 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+from ..common.checksums import write_files
 from ..common.errors import InputError, check_choice, suggest
 from ..common.files import file_hash, write_whole, writing
-from ..common.ledger import write_files
 from ..common.stopping import uninterrupted
 from ..common.workers import count_workers
 from dementia_nb.runs.folders import (

@@ -14,9 +14,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
 
+from ..common.checksums import locked
 from ..common.errors import InputError
 from ..common.files import IGNORE_ALL, make_ignored_folder, writing
-from ..common.ledger import locked
 from ..common.stopping import stoppable, uninterrupted
 from .kernels import Workspace, close_kernels
 

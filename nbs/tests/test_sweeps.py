@@ -6,6 +6,7 @@ import socket
 import subprocess
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 import psutil
 import pytest
@@ -107,6 +108,23 @@ def test_a_run_replaces_only_on_request_and_only_with_a_finished_result(toy, tmp
         dnb.run("screening", {"seed": 1, "broken": True}, replace=True, **options)
     assert dnb.run("screening", **options).read_text() == first
     assert dnb.run("screening", {"seed": 1}, replace=True, **options).read_text() != first
+
+
+def test_findings_reach_the_top_of_the_stored_notebook(toy, tmp_path):
+    notebook = nbformat.read(toy, 4)
+    steps = [
+        "import dementia_nb as dnb\npaper = dnb.Writeup.begin('screening', globals())",
+        "paper.answer()",
+        "paper.say('finding', 'One.'); paper.say('results', 'A detail.')",
+        "paper.say('finding', 'Two.'); paper.say('finding', 'One.'); paper.finish()",
+    ]
+    notebook.cells[1:] = map(nbformat.v4.new_code_cell, steps)
+    nbformat.write(notebook, toy)
+    dnb.run("screening", out=tmp_path / "run", notebook=toy)
+    stored = nbformat.read(tmp_path / "run/screening/notebook.ipynb", 4)
+    (top,) = stored.cells[-3].outputs
+    assert top.data["text/plain"].split() == ["One.", "Two."]
+    assert len(stored.cells[-1].outputs) == 2
 
 
 @pytest.mark.parametrize(

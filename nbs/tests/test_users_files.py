@@ -13,7 +13,7 @@ import pytest
 from toy_study import BIN, contents, holding, wait_until, write_toy
 
 import dementia_nb as dnb
-from dementia_nb.common.ledger import LEDGER, LOCK
+from dementia_nb.common.checksums import CHECKSUMS, LOCK
 from dementia_nb.runs.folders import check_study_folder
 from dementia_nb.runs.report import write_report
 from dementia_nb.runs.run import stored_key
@@ -124,7 +124,9 @@ def test_a_users_sweep_json_does_not_make_a_sweep_folder(home, no_work, manifest
     refused(lambda home: sweep_again(home, "own"), home, "holds other files")
 
 
-@pytest.mark.parametrize("name", ["report.html", ".unfinished/draft", ".unfinished", LOCK, LEDGER])
+@pytest.mark.parametrize(
+    "name", ["report.html", ".unfinished/draft", ".unfinished", LOCK, CHECKSUMS]
+)
 def test_a_users_file_with_one_of_our_names_is_refused(home, no_work, name):
     add(home / "own", name)
     refused(lambda home: replace(home, "own"), home, name.split("/")[0])
@@ -157,15 +159,17 @@ def test_nothing_is_written_through_or_over_a_link(home, no_work, name):
 def test_paths_that_lead_out_of_the_folder_are_not_followed(home):
     folder = home / "run/screening"
     outside = Path(shutil.copy(folder / "counts.csv", home / "mine.png"))
-    ledger, record = (json.loads((folder / name).read_text()) for name in (LEDGER, "record.json"))
-    ledger["sha256"] |= dict.fromkeys(
-        ["../../mine.png", str(outside)], ledger["sha256"]["counts.csv"]
+    listing, record = (
+        json.loads((folder / name).read_text()) for name in (CHECKSUMS, "record.json")
     )
-    (folder / LEDGER).write_text(json.dumps(ledger))
+    listing["sha256"] |= dict.fromkeys(
+        ["../../mine.png", str(outside)], listing["sha256"]["counts.csv"]
+    )
+    (folder / CHECKSUMS).write_text(json.dumps(listing))
     replace(home)
     assert outside.exists()
 
-    (folder / LEDGER).unlink()
+    (folder / CHECKSUMS).unlink()
     figure = {"kind": "figure", "section": "results", "text": "", "width": 1}
     record["items"] += [{**figure, "name": name} for name in ("../../../mine", str(home / "mine"))]
     (folder / "record.json").write_text(json.dumps(record))
