@@ -17,10 +17,43 @@ from .provenance import Flow, Source
 from ..common.display import Summarised
 from ..common.errors import InputError, check_choice
 
-# %% ../../nbs/02_cohorts/03_battery.ipynb #fea14e07
+# %% ../../nbs/02_cohorts/03_battery.ipynb #daf1d59b
 @dataclass(frozen=True, repr=False, eq=False)
 class Battery(Summarised):
-    "Many test scores per person, and who is impaired."
+    """Many test scores per person, and who is impaired.
+
+    Attributes
+    ----------
+    scores : pandas.DataFrame
+        One row per person and one column per feature; NaN where a score is missing.
+    impaired : numpy.ndarray of bool
+        Whether each person is in the impaired group.
+    people : pandas.DataFrame
+        `subject` (the row's number if the file has no identifier), `age`, `sex` ("female" or
+        "male") and `education`; missing where unknown.
+    batches : pandas.DataFrame
+        Text columns that must not explain a cluster, such as the site or the form's version.
+    flow : Flow
+        The people who were left out, with the reasons.
+    source : Source
+        The name of the data.
+    groups : tuple of str
+        The names of the two groups, the normal one first.
+    dictionary : pandas.DataFrame or None
+        One row per feature, indexed by its name: `test`, `domain`, `min`, `max`,
+        `higher_is_better`, `missing_codes`, `minutes` (of the whole test) and `requires` (a test
+        that must be given first). Any cell may be missing.
+    truth : pandas.DataFrame or None
+        What a simulator planted; None for real data.
+    notes : tuple of str
+        What the reader decided, for the summary and the report.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> dnb.simulate_battery(60).keep_features(["ANIMALS", "TRAILB"]).scores.shape
+    (60, 2)
+    """
 
     scores: pd.DataFrame
     impaired: NDArray[np.bool_]
@@ -31,10 +64,23 @@ class Battery(Summarised):
     groups: tuple[str, str] = ("normal", "impaired")
     dictionary: pd.DataFrame | None = None
     truth: pd.DataFrame | None = None
-    notes: tuple[str, ...] = ()  # what the reader decided, for the summary and the report
+    notes: tuple[str, ...] = ()
 
     def keep_people(self, keep: ArrayLike, reason: str) -> "Battery":
-        "The people for whom `keep` is true; the rest go to the flow."
+        """Keep some of the people.
+
+        Parameters
+        ----------
+        keep : array-like of bool
+            Whether to keep each person.
+        reason : str
+            Why the others are left out, for the participant flow.
+
+        Returns
+        -------
+        Battery
+            Those people, in the same order.
+        """
         keep = np.asarray(keep, dtype=bool)
 
         def kept(frame: pd.DataFrame) -> pd.DataFrame:
@@ -51,7 +97,18 @@ class Battery(Summarised):
         )
 
     def keep_features(self, features: Sequence[str] | None) -> "Battery":
-        "The same people with only `features`; `None` keeps them all."
+        """Keep some of the features.
+
+        Parameters
+        ----------
+        features : sequence of str or None
+            Columns of `scores`; None keeps them all.
+
+        Returns
+        -------
+        Battery
+            The same people with only those features.
+        """
         if features is None:
             return self
         names = list(dict.fromkeys([features] if isinstance(features, str) else features))
@@ -63,7 +120,13 @@ class Battery(Summarised):
         return replace(self, scores=self.scores[names], dictionary=dictionary)
 
     def summary(self) -> list[str | pd.DataFrame]:
-        "Size, groups and participant flow."
+        """Describe the cohort without naming anyone in it.
+
+        Returns
+        -------
+        list of str or pandas.DataFrame
+            A title, the size of each group, the reader's notes and the participant flow.
+        """
         people, features = self.scores.shape
         impaired = int(self.impaired.sum())
         return [

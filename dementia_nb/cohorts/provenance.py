@@ -10,38 +10,100 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-# %% ../../nbs/02_cohorts/01_provenance.ipynb #01ab969c
+# %% ../../nbs/02_cohorts/01_provenance.ipynb #7320936a
 @dataclass(frozen=True)
 class Source:
-    "The data's name, as it appears under every table and figure."
+    """The name of a cohort's data, as it appears under every table and figure.
+
+    Attributes
+    ----------
+    name : str
+        The name of the cohort, or of its file without the folder.
+    simulated : bool
+        Whether the data are simulated, in which case the printed name says so.
+    credit : str
+        Who collected the data, if they are public.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> str(dnb.Source("memory clinic", simulated=True))
+    'simulated memory clinic'
+    """
 
     name: str = "your data"
     simulated: bool = False
-    credit: str = ""  # who collected public data
+    credit: str = ""
 
     def __str__(self) -> str:
         return f"simulated {self.name}" if self.simulated else self.name
 
-# %% ../../nbs/02_cohorts/01_provenance.ipynb #818f9b73
+# %% ../../nbs/02_cohorts/01_provenance.ipynb #865438bc
 @dataclass(frozen=True)
 class Flow:
-    "The rows and people that remain after each step."
+    """The participant flow: the rows and people that remain after each exclusion.
+
+    Attributes
+    ----------
+    steps : tuple of (str, int, int)
+        The reason for each step, and the numbers of rows and of people that it leaves.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> flow = dnb.Flow.start(rows=100, people=30).after("No age", rows=96, people=29)
+    >>> flow.table()["rows dropped"].tolist()
+    [0, 4]
+    """
 
     steps: tuple[tuple[str, int, int], ...]
 
     @classmethod
     def start(cls, rows: int, people: int, step: str = "Read") -> "Flow":
-        "A flow with nobody left out yet."
+        """Begin a flow from which nobody has been left out yet.
+
+        Parameters
+        ----------
+        rows, people : int
+            How many there are at the start.
+        step : str
+            The name of the first step.
+
+        Returns
+        -------
+        Flow
+            A flow of one step.
+        """
         return cls(((step, int(rows), int(people)),))
 
     def after(self, reason: str, rows: int, people: int) -> "Flow":
-        "This flow and a step that leaves `rows` and `people`, unless that step dropped nothing."
+        """Add an exclusion.
+
+        Parameters
+        ----------
+        reason : str
+            Why rows or people were left out.
+        rows, people : int
+            How many remain.
+
+        Returns
+        -------
+        Flow
+            A flow with one more step, or this one if the step left nothing out.
+        """
         if self.steps[-1][1:] == (rows, people):
             return self
         return replace(self, steps=(*self.steps, (reason, int(rows), int(people))))
 
     def table(self) -> pd.DataFrame:
-        "One row per step."
+        """Tabulate the flow.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row per `step`, with `rows dropped`, `people dropped`, `rows left` and
+            `people left`.
+        """
         table = pd.DataFrame(self.steps, columns=["step", "rows left", "people left"])
         for position, unit in enumerate(("rows", "people"), start=1):
             dropped = -table[f"{unit} left"].diff().fillna(0).astype(int)

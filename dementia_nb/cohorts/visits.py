@@ -17,10 +17,48 @@ from .provenance import Flow, Source
 from ..common.arrays import Floats, Indices
 from ..common.display import Summarised
 
-# %% ../../nbs/02_cohorts/02_visits.ipynb #598542c0
+# %% ../../nbs/02_cohorts/02_visits.ipynb #3f55c4b3
 @dataclass(frozen=True, repr=False, eq=False)
 class Visits(Summarised):
-    "Repeated test scores, and each person's outcome."
+    """Repeated test scores, and each person's outcome.
+
+    Attributes
+    ----------
+    person : numpy.ndarray
+        Each visit's row of `people`. Visits are sorted by person and then by age.
+    age : numpy.ndarray
+        The age at each visit, in years.
+    scores : pandas.DataFrame
+        One row per visit and one column per test; NaN where a test was not taken.
+    people : pandas.DataFrame
+        One row per person. `subject` is the identifier as it was given. `case` is 1 or 0, or NaN
+        for people who are only to be scored. `entry_age` is the age at the first visit, and
+        `end_age` that at diagnosis, or else at death or censoring. `died` says that follow-up
+        ended in death without a diagnosis. `sex` is "female", "male" or missing.
+    covariates : pandas.DataFrame
+        One row per person, of numbers or text, as at the first visit.
+    flow : Flow
+        The rows and people that were left out, with the reasons.
+    source : Source
+        The name of the data.
+    dictionary : pandas.DataFrame or None
+        One row per test, with what is known of it.
+    truth : pandas.DataFrame or None
+        One row per person, with what a simulator planted; None for real data.
+    notes : tuple of str
+        What the reader decided, for the summary and the report.
+    recast_covariates : pandas.DataFrame or None
+        The covariates as text where `covariates` has numbers, and the reverse, for a model that
+        was fitted to the other type.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> visits = dnb.simulate_visits(40)
+    >>> women = visits.keep_people(visits.people["sex"] == "female", "Men")
+    >>> set(women.people["sex"])
+    {'female'}
+    """
 
     person: Indices
     age: Floats
@@ -31,11 +69,24 @@ class Visits(Summarised):
     source: Source = field(default_factory=Source)
     dictionary: pd.DataFrame | None = None
     truth: pd.DataFrame | None = None
-    notes: tuple[str, ...] = ()  # what the reader decided, for the summary and the report
+    notes: tuple[str, ...] = ()
     recast_covariates: pd.DataFrame | None = None
 
     def keep_rows(self, keep: ArrayLike, reason: str) -> "Visits":
-        "The visits where `keep` is true. The rest, and anyone left with none, go to the flow."
+        """Keep some of the visits.
+
+        Parameters
+        ----------
+        keep : array-like of bool
+            Whether to keep each visit.
+        reason : str
+            Why the others are left out, for the participant flow.
+
+        Returns
+        -------
+        Visits
+            Those visits, and the people who have at least one of them.
+        """
         keep = np.asarray(keep, dtype=bool)
         kept_people, person = np.unique(self.person[keep], return_inverse=True)
 
@@ -56,21 +107,62 @@ class Visits(Summarised):
         )
 
     def keep_people(self, keep: ArrayLike, reason: str) -> "Visits":
-        "The people for whom `keep` is true."
+        """Keep some of the people.
+
+        Parameters
+        ----------
+        keep : array-like of bool
+            Whether to keep each row of `people`.
+        reason : str
+            Why the others are left out, for the participant flow.
+
+        Returns
+        -------
+        Visits
+            Those people, with all of their visits.
+        """
         return self.keep_rows(np.asarray(keep, dtype=bool)[self.person], reason)
 
     def before_diagnosis(self) -> "Visits":
-        "Without the visits at or after a diagnosis, which would give the outcome away."
+        """Leave out the visits at or after a diagnosis, which would give the outcome away.
+
+        Returns
+        -------
+        Visits
+            The earlier visits of cases, and all the visits of everyone else.
+        """
         diagnosed = self.people["end_age"].where(self.people["case"] == 1, np.inf).to_numpy()
         return self.keep_rows(self.age < diagnosed[self.person], "Visit at or after diagnosis")
 
     def covariate_text(self, name: str) -> pd.Series:
-        "A covariate as each person's value was written, whatever the rest of the column holds."
+        """Give a covariate as text, whatever the rest of its column holds.
+
+        Parameters
+        ----------
+        name : str
+            A column of `covariates`.
+
+        Returns
+        -------
+        pandas.Series
+            Each person's value as it was written.
+        """
         column = self.covariates[name]
         return self._recast(name).astype("str") if is_numeric_dtype(column) else column
 
     def covariate_numbers(self, name: str) -> pd.Series:
-        "A covariate as numbers. Yes and no are 1 and 0, and other words are NaN."
+        """Give a covariate as numbers, whatever the rest of its column holds.
+
+        Parameters
+        ----------
+        name : str
+            A column of `covariates`.
+
+        Returns
+        -------
+        pandas.Series
+            Each person's value. Yes and no are 1 and 0, and other words are NaN.
+        """
         column = self.covariates[name]
         return column if is_numeric_dtype(column) else pd.to_numeric(self._recast(name), "coerce")
 
@@ -79,7 +171,13 @@ class Visits(Summarised):
         return (recast if recast is not None and name in recast else self.covariates)[name]
 
     def summary(self) -> list[str | pd.DataFrame]:
-        "Size, tests and participant flow."
+        """Describe the cohort without naming anyone in it.
+
+        Returns
+        -------
+        list of str or pandas.DataFrame
+            A title, the size and tests, the reader's notes and the participant flow.
+        """
         cases = int((self.people["case"] == 1).sum())
         return [
             f"Visits: {self.source}",

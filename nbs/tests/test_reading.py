@@ -35,12 +35,16 @@ WRITERS = {
 }
 
 
+def calendar_years(dates):
+    return dates.year + (dates.map(lambda day: day.replace(year=2001)).day_of_year - 1) / 365
+
+
 def made_up_visits(people=12):
     rng = np.random.default_rng(0)
     person, visit = np.divmod(np.arange(3 * people), 3)
     born = pd.Timestamp("1931-01-14") + pd.to_timedelta(person * 111, "D")
     seen = pd.Timestamp("2005-02-20") + pd.to_timedelta(visit * 700 + person, "D")
-    age = ((seen - born).days / 365.25).round(4)
+    age = (calendar_years(seen) - calendar_years(born)).round(4)
     diagnosed = person % 3 == 0
     return pd.DataFrame(
         {

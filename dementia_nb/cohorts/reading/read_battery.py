@@ -215,27 +215,78 @@ def remaining_features(
         f"Not used ({why}): {', '.join(names)}." for why, names in kinds.items()
     ]
 
-# %% ../../../nbs/02_cohorts/01_reading/11_read_battery.ipynb #4d1ddf1e
+# %% ../../../nbs/02_cohorts/01_reading/11_read_battery.ipynb #bc259e8b
 def read_battery(
-    source: Data,  # a path or a DataFrame
-    label: str | None = None,  # the column of groups
-    impaired: Any = None,  # its values that mean impaired, unless it is yes/no
-    features: Sequence[str] | str | None = None,  # default: every other numeric column
-    batches: Sequence[str] | str | None = None,  # must not explain a cluster: site, form version
+    source: Data,
+    label: str | None = None,
+    impaired: Any = None,
+    features: Sequence[str] | str | None = None,
+    batches: Sequence[str] | str | None = None,
     *,
-    normal: Any = None,  # the values that mean normal, if there is a third group
-    subject: str | None = None,  # default for these four: a column of the usual name
+    normal: Any = None,
+    subject: str | None = None,
     age: str | None = None,
-    education: str | None = None,  # in years
+    education: str | None = None,
     sex: str | bool | None = None,
-    female: Any = None,  # the code for women
-    male: Any = None,  # and for men, if there are more than two codes
-    dictionary: Data | None = None,  # describes the tests
-    missing_codes: Any = None,  # values that stand for a missing one, such as [999, -9]
-    sheet: str | int | None = None,  # of a workbook, by name or by number from 1
-    decimal: str | None = None,  # "." or ","
+    female: Any = None,
+    male: Any = None,
+    dictionary: Data | None = None,
+    missing_codes: Any = None,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
 ) -> Battery:
-    "Test scores and groups from a file or a DataFrame, which is left as it was."
+    """Read one sitting of many tests, and who is impaired, from a file or a DataFrame.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A text, Excel, Parquet, SPSS, Stata or SAS file, or a DataFrame. It is left as it was.
+    label : str
+        The column of groups.
+    impaired : value or list, optional
+        The values of `label` that mean impaired, unless they are yes and no.
+    features : str or list of str, optional
+        The columns of test scores. By default, every other numeric column.
+    batches : str or list of str, optional
+        Columns that must not explain a cluster, such as the site or the form's version.
+    normal : value or list, optional
+        The values that mean normal, if there is a third group. Whoever is in neither group is
+        left out and counted.
+    subject, age, education : str, optional
+        The columns of identifiers, of ages and of years of education. By default, columns of the
+        usual names. Without an identifier, a person is their row's number below the header.
+    sex : str or bool, optional
+        The column of sex. By default one with a usual name is used if its values are plain.
+    female, male : value or list, optional
+        The codes for each sex. `male` is needed only if there is a third code.
+    dictionary : path or DataFrame, optional
+        A table with a row per score, giving its `name` and any of its test, domain, range,
+        direction, missing codes and minutes.
+    missing_codes : value or list, optional
+        Values that stand for a missing one, such as ``[999, -9]``.
+    sheet : str or int, optional
+        The sheet of a workbook, by name or by number from 1.
+    decimal : {".", ","}, optional
+        The decimal mark, where numbers such as 1,234 leave it open.
+
+    Returns
+    -------
+    Battery
+        The people in the order of their rows, and the participant flow.
+
+    Raises
+    ------
+    InputError
+        If the data are wrong or ambiguous. The message names the columns, rows and remedies.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> import pandas as pd
+    >>> clinic = pd.DataFrame({"dx": ["MCI", "CN", "CN"], "recall": [4, 9, 8]})
+    >>> dnb.read_battery(clinic, label="dx", impaired="MCI").impaired.tolist()
+    [True, False, False]
+    """
     if label is None:
         raise InputError("Name the column of groups, as `label`. For new people use `read_scores`.")
     names, batches, codes = (
@@ -285,10 +336,29 @@ def read_battery(
     check_informative(battery.scores, "features")
     return check_two_groups(battery, f"Check column {label!r}, `impaired` and `normal`.")
 
-# %% ../../../nbs/02_cohorts/01_reading/11_read_battery.ipynb #a777a209
+# %% ../../../nbs/02_cohorts/01_reading/11_read_battery.ipynb #727fe61c
 @dataclass(frozen=True, repr=False, eq=False)
 class Scores(Summarised):
-    "The test scores of people who have no label. The fields are as in a `Battery`."
+    """The test scores of people who have no label.
+
+    Attributes
+    ----------
+    scores : pandas.DataFrame
+        One row per person and one column per feature; NaN where a score is missing.
+    people : pandas.DataFrame
+        `subject`, `age`, `sex` and `education`; missing where unknown.
+    flow : Flow
+        The rows that were left out, with the reasons.
+    notes : tuple of str
+        What the reader decided.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> dnb.read_scores({"Animals": 12, "age": 79}, ["recall", "animals"]).scores
+       recall  animals
+    0     NaN     12.0
+    """
 
     scores: pd.DataFrame
     people: pd.DataFrame
@@ -296,14 +366,20 @@ class Scores(Summarised):
     notes: tuple[str, ...] = ()
 
     def summary(self) -> list[str | pd.DataFrame]:
-        "Size and notes."
+        """Describe the scores without naming anyone.
+
+        Returns
+        -------
+        list of str or pandas.DataFrame
+            A title with the size, the reader's notes and the participant flow.
+        """
         people, features = self.scores.shape
         return [f"Scores: {people:,} by {features} features", *self.notes, self.flow.table()]
 
 
 def read_scores(
-    source: Data | pd.Series | Mapping[str, Any],  # a path, a DataFrame, or one person's scores
-    features: Sequence[str],  # the model's
+    source: Data | pd.Series | Mapping[str, Any],
+    features: Sequence[str],
     *,
     subject: str | None = None,
     age: str | None = None,
@@ -316,7 +392,43 @@ def read_scores(
     sheet: str | int | None = None,
     decimal: str | None = None,
 ) -> Scores:
-    "New people's scores. The options are those of `read_battery`."
+    """Read the scores of new people, who need no label and may lack some tests.
+
+    Parameters
+    ----------
+    source : path, DataFrame, Series or mapping
+        A file or a DataFrame with a row per person, or one person's scores by name.
+    features : list of str
+        The scores that a model uses. Those that the data lack are missing for everyone.
+    subject, age, education : str, optional
+        The columns of identifiers, of ages and of years of education. By default, columns of the
+        usual names. Without an identifier, a person is their row's number below the header.
+    sex : str or bool, optional
+        The column of sex. By default one with a usual name is used if its values are plain.
+    female, male : value or list, optional
+        The codes for each sex. `male` is needed only if there is a third code.
+    dictionary : path or DataFrame, optional
+        A table with a row per score, giving its `name` and any of its test, domain, range,
+        direction, missing codes and minutes.
+    missing_codes : value or list, optional
+        Values that stand for a missing one, such as ``[999, -9]``.
+    sheet : str or int, optional
+        The sheet of a workbook, by name or by number from 1.
+    decimal : {".", ","}, optional
+        The decimal mark, where numbers such as 1,234 leave it open.
+
+    Returns
+    -------
+    Scores
+        The people in the order of their rows, with a column for each of `features`.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> dnb.read_scores({"Animals": 12, "age": 79}, ["recall", "animals"]).scores
+       recall  animals
+    0     NaN     12.0
+    """
     if isinstance(source, pd.Series | Mapping):
         source = pd.DataFrame([dict(source)])
     names, codes = distinct_names(features), as_list(missing_codes)

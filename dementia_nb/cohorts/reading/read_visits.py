@@ -170,36 +170,111 @@ def assemble_visits(
         check_informative(visits.covariates.loc[:, visits.covariates.isna().all()], "covariates")
     return replace(visits, covariates=with_integers(visits.covariates))
 
-# %% ../../../nbs/02_cohorts/01_reading/10_read_visits.ipynb #fd7b01b5
+# %% ../../../nbs/02_cohorts/01_reading/10_read_visits.ipynb #6124eb88
 def read_visits(
-    source: Data,  # a path or a DataFrame
-    subject: str | None = None,  # identifies people
-    age: str | None = None,  # at each visit, in years; `age` unless `date` is given
-    scores: Sequence[str] | str | None = None,  # the tests; the paper's rule uses the first
+    source: Data,
+    subject: str | None = None,
+    age: str | None = None,
+    scores: Sequence[str] | str | None = None,
     *,
-    covariates: Sequence[str] | str | None = None,  # numbers or text, as at the first visit
-    case: str | None = None,  # who was ever diagnosed
-    diagnosis_age: str | None = None,  # of a case; last contact or blank for anyone else
-    diagnosis_date: str | None = None,  # the same as a date
-    diagnosis: str | None = None,  # the state at each visit, in place of the three above
-    diagnosed: Any = None,  # the values of `case` or `diagnosis` that mean dementia, unless yes/no
-    date: str | None = None,  # of each visit; needs one of the next two, or `age`
-    birth_date: str | None = None,  # or year of birth
-    baseline_age: str | None = None,  # at the first visit
-    died: str | None = None,  # yes/no
+    covariates: Sequence[str] | str | None = None,
+    case: str | None = None,
+    diagnosis_age: str | None = None,
+    diagnosis_date: str | None = None,
+    diagnosis: str | None = None,
+    diagnosed: Any = None,
+    date: str | None = None,
+    birth_date: str | None = None,
+    baseline_age: str | None = None,
+    died: str | None = None,
     death_age: str | None = None,
     death_date: str | None = None,
-    sex: str | bool | None = None,  # default: a column called sex, gender, male or female
-    female: Any = None,  # its code for women
-    male: Any = None,  # and for men, if it has more than two
-    dictionary: Data | None = None,  # describes the tests
-    missing_codes: Any = None,  # values that stand for a missing one, such as [999, -9]
-    layout: str | None = None,  # long or wide; default: told from the names
-    sheet: str | int | None = None,  # of a workbook, by name or by number from 1
-    decimal: str | None = None,  # "." or ","
-    date_order: str | None = None,  # dmy, mdy or ymd
+    sex: str | bool | None = None,
+    female: Any = None,
+    male: Any = None,
+    dictionary: Data | None = None,
+    missing_codes: Any = None,
+    layout: str | None = None,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
 ) -> Visits:
-    "Repeated test scores and outcomes from a file or a DataFrame, which is left as it was."
+    """Read repeated test scores and outcomes from a file or a DataFrame.
+
+    Names of columns match whatever their case, spaces and punctuation. The source is left as it
+    was. People who are only to be scored need none of the options about outcomes.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A text, Excel, Parquet, SPSS, Stata or SAS file, or a DataFrame.
+    subject : str
+        The column that identifies people.
+    age : str, optional
+        The column of ages at each visit, in years; by default "age", if nothing else times them.
+    scores : str or list of str
+        The columns of test scores. The paper's rule uses the first.
+    covariates : str or list of str, optional
+        Columns of numbers or text. Each is taken at the first visit, never from a later one.
+    case : str, optional
+        The column that says who was ever diagnosed. It needs the time of each diagnosis.
+    diagnosis_age, diagnosis_date : str, optional
+        The column of a case's diagnosis. For anyone else it is the last contact, or blank.
+    diagnosis : str, optional
+        The column of the state at each visit, in place of `case` and its time.
+    diagnosed : value or list, optional
+        The values of `case` or `diagnosis` that mean dementia, unless they are yes and no.
+    date : str, optional
+        The column of visit dates. It needs `birth_date`, `baseline_age` or `age`.
+    birth_date : str, optional
+        The column of dates or years of birth.
+    baseline_age : str, optional
+        The column of ages at entry.
+    died : str, optional
+        A yes/no column of deaths. With no time of death, the last contact is taken for it.
+    death_age, death_date : str, optional
+        The column of the time of death, which is blank for the living.
+    sex : str or bool, optional
+        The column of sex. By default one with a usual name is used if its values are plain.
+        True refuses such a column if they are not, and False reads none.
+    female, male : value or list, optional
+        The codes for each sex. `male` is needed only if there is a third code.
+    dictionary : path or DataFrame, optional
+        A table with a row per score, giving its `name` and any of its range, direction, domain
+        and missing codes.
+    missing_codes : value or list, optional
+        Values that stand for a missing one, such as ``[999, -9]``.
+    layout : {"long", "wide"}, optional
+        Whether a row is a visit or a person. In a wide file, name the stems of numbered columns:
+        "age" for age_1, age_2 and so on. By default the layout is told from the names.
+    sheet : str or int, optional
+        The sheet of a workbook, by name or by number from 1.
+    decimal : {".", ","}, optional
+        The decimal mark, where numbers such as 1,234 leave it open.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year, where dates such as 03/04/2010 leave it open.
+
+    Returns
+    -------
+    Visits
+        The visits in order of person and age, each person's outcome, and the participant flow.
+
+    Raises
+    ------
+    InputError
+        If the data are wrong or ambiguous. The message names the columns, rows and remedies.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> import pandas as pd
+    >>> rows = pd.DataFrame(
+    ...     {"id": [1, 1, 2, 2], "age": [70, 72, 81, 83], "recall": [9, 4, 8, 8]}
+    ... ).assign(dementia=["no", "yes", "no", "no"])
+    >>> visits = dnb.read_visits(rows, "id", "age", "recall", diagnosis="dementia")
+    >>> visits.people["end_age"].tolist()
+    [72.0, 83.0]
+    """
     age = "age" if age is None and date is None else age
     arguments = locals()
     options = ("subject", "age", "date", "birth_date", "baseline_age", *OUTCOME_OPTIONS)
