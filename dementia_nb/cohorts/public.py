@@ -50,7 +50,7 @@ def fetch(name: str) -> Path:
         )
     return path
 
-# %% ../../nbs/02_cohorts/06_public.ipynb #33cbb37e
+# %% ../../nbs/02_cohorts/06_public.ipynb #07ddaf22
 PAQUID = Source(
     "Paquid",
     credit="Letenneur, Commenges, Dartigues and Barberger-Gateau (1994), International Journal of "
@@ -72,7 +72,23 @@ def paquid_frame() -> pd.DataFrame:
 
 
 def load_paquid() -> Visits:
-    "Paquid's 2,250 visits, those after a diagnosis included."
+    """Load the public sample of the Paquid study: 500 people, of whom 128 develop dementia.
+
+    The file is downloaded on first use into `$DEMENTIA_NB_DATA`, or else your cache folder. Cases
+    are oversampled and deaths are not recorded, so its risks are not population risks.
+
+    Returns
+    -------
+    Visits
+        All 2,250 visits, those after a diagnosis included. The scores are `BVRT`, `MMSE` and `IST`
+        (higher is better), and the covariates `male` and `CEP` (primary-school certificate).
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> list(dnb.load_paquid().scores)  # doctest: +SKIP
+    ['BVRT', 'MMSE', 'IST']
+    """
     visits = read_visits(
         paquid_frame().astype({"ID": "int64"}),
         subject="ID",
@@ -85,7 +101,7 @@ def load_paquid() -> Visits:
     )
     return replace(visits, source=PAQUID, notes=(*PAQUID_NOTES, *visits.notes))
 
-# %% ../../nbs/02_cohorts/06_public.ipynb #079ebf46
+# %% ../../nbs/02_cohorts/06_public.ipynb #08687acd
 NHANES = Source(
     "NHANES 2011-2014",
     credit="US Centers for Disease Control and Prevention, National Center for Health Statistics. "
@@ -109,9 +125,25 @@ def nhanes_cycle(letter: str) -> pd.DataFrame:
         frame = frame.merge(more, on="SEQN", how="left")
     return frame.assign(cycle=CYCLES[letter], language=frame["CFALANG"].map(LANGUAGES))
 
-
+# %% ../../nbs/02_cohorts/06_public.ipynb #b46a6da4
 def load_nhanes() -> Battery:
-    "The people of NHANES 2011-2014 who have all ten scores and answered the memory question."
+    """Load the cognitive tests of NHANES 2011-2014, a survey of US residents aged 60 and over.
+
+    The files are downloaded on first use into `$DEMENTIA_NB_DATA`, or else your cache folder. The
+    label is a person's own report of memory problems, which is not a diagnosis.
+
+    Returns
+    -------
+    Battery
+        The 2,932 people who have all ten scores and answered the memory question, with the survey
+        `cycle` and the test `language` as batches.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> dnb.load_nhanes().scores.shape  # doctest: +SKIP
+    (2932, 10)
+    """
     frame = pd.concat(map(nhanes_cycle, CYCLES), ignore_index=True)
     answers = {name: frame[name].where(frame[name] < 7) for name in ("PFQ057", "DMDEDUC2")}
     dictionary = packaged_dictionary("nhanes")

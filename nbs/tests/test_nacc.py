@@ -1,7 +1,6 @@
 """NACC's file: its codes, its two layouts and its form versions."""
 
 import csv
-import io
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import dementia_nb as dnb
-from dementia_nb.cohorts.nacc.file import cut_file, stream_csv
+from dementia_nb.cohorts.nacc.file import read_columns, stream_csv
 from dementia_nb.cohorts.sources import study_visits
 
 
@@ -36,23 +35,38 @@ def assert_same(one, other):
 
 
 @given(
-    rows=st.lists(st.lists(st.text('ab,"\n 1', max_size=30), min_size=5, max_size=5), max_size=30),
-    keep=st.lists(st.booleans(), min_size=5, max_size=5).filter(lambda keep: sum(keep) > 1),
-    block_size=st.sampled_from([384, 512, 4096]),
+    rows=st.lists(st.lists(st.text('ab,"\n 1', max_size=30), min_size=5, max_size=5), min_size=1),
+    positions=st.sets(st.integers(0, 4), min_size=1).map(sorted),
     line_end=st.sampled_from(["\n", "\r\n"]),
 )
-def test_cutting_columns_agrees_with_the_csv_module(rows, keep, block_size, line_end):
-    text = io.StringIO(newline="")
-    csv.writer(text, lineterminator=line_end).writerows(rows)
-    cut = cut_file(io.BytesIO(text.getvalue().encode()), np.array(keep), block_size)
-    expected = [[cell for cell, kept in zip(row, keep, strict=True) if kept] for row in rows]
-    assert list(csv.reader(io.StringIO(cut.decode(), newline=""))) == expected
+def test_reading_columns_agrees_with_the_csv_module(tmp_path_factory, rows, positions, line_end):
+    path, rows = tmp_path_factory.getbasetemp() / "columns.csv", [*rows, list("abcde")]
+    with path.open("w", newline="") as file:
+        csv.writer(file, lineterminator=line_end).writerows(["ABCDE", *rows])
+    expected = [[row[position] for position in positions] for row in rows]
+    assert read_columns(path, 5, positions).to_numpy().tolist() == expected
 
 
-def test_stray_quotes_do_not_swallow_a_row():
-    assert (
-        cut_file(io.BytesIO(b'A,5" tall,1\nB,6" tall,2\n'), np.array([True, False, True])) is None
-    )
+def test_stray_quotes_and_blank_lines_lose_no_row(tmp_path):
+    path = tmp_path / "stray.csv"
+    path.write_text('NACCID,NOTE,NACCVNUM,VEG\nA,5" tall,1,9\n\nB,6" tall,1,8\n')
+    nacc = dnb.read_nacc(path)
+    assert nacc.scores["VEG"].to_dict() == {2: 9, 4: 8}
+    assert nacc.flow.steps == (("Read", 3, 2), ("Empty row", 2, 2))
+
+
+@pytest.mark.parametrize("rows", ['A,"open,1,9,x\nB,,1,8,y\n', 'A,,1,9,"open\nB,,1,8,y\n'])
+def test_an_unclosed_quote_is_refused(tmp_path, rows):
+    (tmp_path / "open.csv").write_text(f"NACCID,NOTE,NACCVNUM,VEG,LAST\n{rows}")
+    with pytest.raises(dnb.InputError, match="quotation mark on line 2"):
+        dnb.read_nacc(tmp_path / "open.csv")
+
+
+def test_cohorts_acknowledge_nacc_and_stay_private(frame):
+    nacc = dnb.read_nacc(frame.assign(NACCID=frame["NACCID"].str.replace("SIMULATED", "NACC")))
+    for cohort in (nacc.battery(equal_groups=True), nacc.visits()):
+        assert "from NACC" in cohort.notes[-1] and "NIA/NIH U24 AG072122" in cohort.notes[-1]
+        assert cohort.source == dnb.Source("NACC", simulated=False, credit="")
 
 
 def test_layouts_and_resaved_copies_agree(path, nacc, frame, tmp_path):

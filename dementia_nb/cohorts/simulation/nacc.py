@@ -6,22 +6,22 @@
 __all__ = ['VERSION_STARTS', 'SUMS', 'draw_visits', 'as_dates', 'visit_columns', 'score_columns', 'filler', 'csv_lines',
            'write_simulated_nacc']
 
-# %% ../../../nbs/02_cohorts/03_simulation/04_nacc.ipynb #5b653fb7
+# %% ../../../nbs/02_cohorts/03_simulation/04_nacc.ipynb #5fb20ad7
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from ..nacc.file import SIMULATED_PREFIX
+from ..nacc.records import SIMULATED_PREFIX
 from ..reading.dictionary import nacc_dictionary
 from ..reading.tables import LIMITS
 from .battery import simulate_coded
 from ...common.errors import InputError, check_choice, check_number
 
-# %% ../../../nbs/02_cohorts/03_simulation/04_nacc.ipynb #eb269a1a
+# %% ../../../nbs/02_cohorts/03_simulation/04_nacc.ipynb #ccb47e62
 VERSION_STARTS = {2005.7: "1", 2008.1: "2", 2015.2: "3", 2020.5: "3.2", 2025.0: "4"}
 
 
@@ -40,9 +40,9 @@ def draw_visits(persons: pd.DataFrame, rows: int, rng: np.random.Generator) -> p
     )
     visits = visits.loc[visits.index.repeat(counts)[:rows]].reset_index(names="person")
     visits["visit"] = visits.groupby("person").cumcount() + 1
-    gaps = pd.Series(rng.uniform(0.9, 1.4, rows)) * (visits["visit"] > 1)
+    gaps = pd.Series(rng.uniform(0.9, 1.4, rows)).where(visits["visit"] > 1, 0)
     visits["years"] = gaps.groupby(visits["person"]).cumsum()
-    visits["worse"] = visits["pace"] * visits["years"]
+    visits["decline"] = visits["pace"] * visits["years"]
     visits["version"] = pd.cut(
         visits["start"] + visits["years"],
         [*VERSION_STARTS, np.inf],
@@ -51,31 +51,30 @@ def draw_visits(persons: pd.DataFrame, rows: int, rng: np.random.Generator) -> p
     ).astype("str")
     return visits
 
-
+# %% ../../../nbs/02_cohorts/03_simulation/04_nacc.ipynb #46910482
 def as_dates(years: pd.Series) -> pd.Series:
     "Calendar years with their fractions, as days."
     return pd.to_datetime(((years - 1970) * 365.25).round(), unit="D")
 
-# %% ../../../nbs/02_cohorts/03_simulation/04_nacc.ipynb #e54eb2e4
+
 def visit_columns(visits: pd.DataFrame, layout: str, rng: np.random.Generator) -> pd.DataFrame:
     "Identifiers, dates, demographics and ratings, as NACC codes them."
     by_person, when = visits.groupby("person"), visits["start"] + visits["years"]
     date, birth = as_dates(when).dt, as_dates(visits["start"] - visits["age"] - 0.5).dt
     death = as_dates(when.groupby(visits["person"]).transform("max") + visits["dies_after"]).dt
-    severity = visits["severity"] + visits["worse"]
+    severity = visits["severity"] + visits["decline"]
     judged = severity + rng.normal(0, 0.15, len(visits))
     diagnosis = pd.Series(np.digitize(judged, [0.3, 0.45, 1.9]) + 1)
     first_v4 = (visits["version"] == "4") & (by_person["version"].shift() != "4")
     sex = np.where(visits["sex"] == "male", 1, 2)
     older = {"VISITMO": date.month, "VISITDAY": date.day, "VISITYR": date.year, "SEX": sex}
+    newer = {"VISITDATE": date.strftime("%Y-%m-%d"), "NACCSEX": sex}
     columns = {
         "NACCID": SIMULATED_PREFIX + visits["person"].astype("str").str.zfill(6),
         "NACCADC": visits["centre"],
         "PACKET": np.select([visits["visit"] == 1, first_v4], ["I", "I4"], "F"),
         "FORMVER": visits["version"],
-        **(
-            older if layout == "older" else {"VISITDATE": date.strftime("%Y-%m-%d"), "NACCSEX": sex}
-        ),
+        **(older if layout == "older" else newer),
         "NACCVNUM": visits["visit"],
         "BIRTHMO": birth.month,
         "BIRTHYR": birth.year,
@@ -91,7 +90,7 @@ def visit_columns(visits: pd.DataFrame, layout: str, rng: np.random.Generator) -
     frame = pd.DataFrame(columns)
     return frame.assign(NACCAGEB=frame["NACCAGE"].groupby(visits["person"]).transform("first"))
 
-# %% ../../../nbs/02_cohorts/03_simulation/04_nacc.ipynb #3e2af60f
+# %% ../../../nbs/02_cohorts/03_simulation/04_nacc.ipynb #351874dd
 SUMS = {
     "UDSVERTN": ["UDSVERFC", "UDSVERLC"],
     "UDSVERTE": ["UDSVERFN", "UDSVERLR"],
@@ -105,23 +104,22 @@ def score_columns(
     "The 68 scores at every visit, from each person's `first`."
     tests, later = nacc_dictionary().loc[list(first)], (visits["visit"] > 1).to_numpy()
     major = visits["version"].str[0]
-    scores: dict[str, Any] = {}
+    scores: dict[str, NDArray[np.int16]] = {}
     for name, test in tests.iterrows():
         start = first[name].to_numpy()[visits["person"]]
         valid = start <= test["max"]
         sign = 1 if test["higher_is_better"] is False else -1
-        change = 0.6 * visits["worse"].to_numpy() + rng.normal(0, 0.5, len(start))
+        change = 0.6 * visits["decline"].to_numpy() + rng.normal(0, 0.5, len(start))
         spread = start[valid].std() if valid.any() else 0
         moved = (start + sign * spread * change).round().clip(0, test["max"])
         if name in SUMS:
             moved = scores[SUMS[str(name)][0]] + scores[SUMS[str(name)][1]]
         values = np.where(valid & later, moved, start)
-        scores[name] = np.where(major.isin(test["versions"].split("|")), values, -4).astype(
-            np.int16
-        )
+        collected = major.isin(test["versions"].split("|"))
+        scores[str(name)] = np.where(collected, values, -4).astype(np.int16)
     return pd.DataFrame(scores)
 
-# %% ../../../nbs/02_cohorts/03_simulation/04_nacc.ipynb #86e3d2c5
+# %% ../../../nbs/02_cohorts/03_simulation/04_nacc.ipynb #e87cabf4
 def filler(columns: int, rng: np.random.Generator) -> list[str]:
     "Some rows' worth of unused cells, each row with a comma before each cell."
     codes = ["-4", "0", "1", "8", "88", "9999"]
@@ -137,17 +135,46 @@ def csv_lines(frame: pd.DataFrame) -> Iterator[str]:
     for start in range(0, len(frame), 10_000):
         yield from frame[start : start + 10_000].to_csv(index=False, header=False).splitlines()
 
-
+# %% ../../../nbs/02_cohorts/03_simulation/04_nacc.ipynb #94f95736
 def write_simulated_nacc(
-    path: str | os.PathLike[str],  # a new file
-    rows: int = 12_000,  # NACC's own has about 218,000
-    columns: int = 100,  # and about 2,600
+    path: str | os.PathLike[str],
+    rows: int = 12_000,
+    columns: int = 100,
     *,
-    layout: str = "newer",  # with VISITDATE and NACCSEX; or `older`
-    subtypes: int = 0,  # to plant, as in `simulate_battery`
+    layout: str = "newer",
+    subtypes: int = 0,
     seed: int = 0,
 ) -> Path:
-    "Write a CSV file of simulated people in NACC's format, and return its path."
+    """Write a CSV file of simulated people in the format of NACC's investigator file.
+
+    Parameters
+    ----------
+    path : str or path
+        Where to write. The file must not exist yet.
+    rows : int
+        The number of visits, about four to a person. NACC's own file has about 218,000.
+    columns : int
+        The number of columns, at least 90. Those that no study uses hold filler. NACC's own
+        file has about 2,600.
+    layout : {"newer", "older"}
+        With `VISITDATE` and `NACCSEX`, or with `VISITYR`, `VISITMO`, `VISITDAY` and `SEX`.
+    subtypes : int
+        How many subtypes to plant, as in `simulate_battery`.
+    seed : int
+        The same seed gives the same file.
+
+    Returns
+    -------
+    Path
+        The path of the new file.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> path = dnb.write_simulated_nacc("simulated.csv", rows=200)
+    >>> len(dnb.read_nacc(path).rows)
+    200
+    """
     check_number("rows", rows, 20, LIMITS["rows"], whole=True)
     check_number("columns", columns, 90, LIMITS["columns"], whole=True)
     check_choice("layout", layout, ["newer", "older"])

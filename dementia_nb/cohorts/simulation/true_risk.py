@@ -14,24 +14,24 @@ from ..visits import Visits
 from ...common.arrays import Floats
 from ...common.errors import InputError
 
-# %% ../../../nbs/02_cohorts/03_simulation/02_true_risk.ipynb #ccad189f
+# %% ../../../nbs/02_cohorts/03_simulation/02_true_risk.ipynb #e6e1e0a4
 _STANDARD = np.linspace(-4, 4, 25)
 _NORMAL = np.exp(-(_STANDARD**2) / 2)
-_LEVELS, _SLOPES = _STANDARD[:, None], model.SLOPE_SD * _STANDARD[None, :]
-# A level plus a talent falls on this finer line, so each test's likelihood is computed once on it.
-_OFFSETS = np.linspace(-6, 6, 49)
-_TALENT = np.exp(-(((_OFFSETS - _LEVELS) / model.TALENT_SD) ** 2) / 2)
+_LEVELS, _SLOPES = model.LEVEL_SD * _STANDARD[:, None], model.SLOPE_SD * _STANDARD[None, :]
+_SUMS = np.linspace(-6, 6, 49)  # of a level and an aptitude
+_APTITUDE_DENSITY = np.exp(-(((_SUMS - _LEVELS) / model.APTITUDE_SD) ** 2) / 2)
 
 
 def _score_likelihood(test: str, scores: Floats, expected: Floats, years: Floats) -> Floats:
-    "The chance of one test's scores for each level (rows) and slope (columns)."
+    "The likelihood of one test's scores for each level (rows) and slope (columns)."
     edges = np.r_[-np.inf, model.THRESHOLDS[test.partition("_")[0]], np.inf]
     passed = model.points_lost(test, scores).astype(int)
-    centre = _OFFSETS[:, None, None] + _SLOPES[..., None] * years + expected
-    below, above = (ndtr((edges[passed + step] - centre) / model.NOISE_SD) for step in (0, 1))
-    return np.asarray(_TALENT @ (above - below).prod(axis=-1))
+    centre = _SUMS[:, None, None] + _SLOPES[..., None] * years + expected
+    below = ndtr((edges[passed] - centre) / model.NOISE_SD)
+    above = ndtr((edges[passed + 1] - centre) / model.NOISE_SD)
+    return np.asarray(_APTITUDE_DENSITY @ (above - below).prod(axis=-1))
 
-
+# %% ../../../nbs/02_cohorts/03_simulation/02_true_risk.ipynb #8c3b78e7
 def _chances(
     hazard: float, death_hazard: float, association: float, years: Floats
 ) -> tuple[Floats, Floats]:
