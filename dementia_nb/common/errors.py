@@ -13,9 +13,21 @@ from math import inf
 from numbers import Integral, Real
 from typing import Any, Literal, TypeVar
 
-# %% ../../nbs/01_common/01_errors.ipynb #ab050b01
+# %% ../../nbs/01_common/01_errors.ipynb #bd65deb5
 class InputError(ValueError):
-    "The data or an option cannot be used; the message names the cause and the remedy."
+    """The data or an option cannot be used. The message names the cause and the remedy.
+
+    It is a kind of `ValueError`.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> try:
+    ...     dnb.run("screening", {"sex": "femal"}, out="women")
+    ... except dnb.InputError as error:
+    ...     print(error)
+    `sex` cannot be 'femal'. Did you mean 'female'?
+    """
 
 # %% ../../nbs/01_common/01_errors.ipynb #6751a85d
 def suggest(name: object, known: Collection[object]) -> str:

@@ -68,7 +68,7 @@ def make_ignored_folder(folder: Path) -> None:
         if not any(folder.iterdir()):
             write_whole(folder / ".gitignore", f"{IGNORE_ALL}\n")
 
-# %% ../../nbs/01_common/12_files.ipynb #2160ff81
+# %% ../../nbs/01_common/12_files.ipynb #351fdf5c
 Model = TypeVar("Model")
 
 
@@ -86,7 +86,7 @@ def save_model(path: str | Path, kind: str, format_version: int, model: Mapping[
                 raise InputError(f"{error} It is left as it is: choose another name.") from None
         write_whole(target, text + "\n")
 
-
+# %% ../../nbs/01_common/12_files.ipynb #9e525d16
 def load_model(
     path: str | Path,
     kind: str,

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from threading import current_thread, main_thread
 from typing import Any
 
-# %% ../../nbs/01_common/11_stopping.ipynb #54b4e856
+# %% ../../nbs/01_common/11_stopping.ipynb #7c092a79
 STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
@@ -36,9 +36,8 @@ def stoppable() -> Iterator[None]:
     def stop(number: int, frame: Any) -> None:
         raise Stopped(128 + number)
 
-    with _handled(
-        (each for each in STOP_SIGNALS if signal.getsignal(each) == signal.SIG_DFL), stop
-    ):
+    fatal = [each for each in STOP_SIGNALS if signal.getsignal(each) == signal.SIG_DFL]
+    with _handled(fatal, stop):
         yield
 
 # %% ../../nbs/01_common/11_stopping.ipynb #abc08820

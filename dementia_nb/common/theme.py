@@ -20,7 +20,7 @@ PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 NORMAL, IMPAIRED, GREY = PALETTE[0], PALETTE[1], "#999999"
 SCREEN_DPI = 90
 
-# %% ../../nbs/01_common/05_theme.ipynb #b921464e
+# %% ../../nbs/01_common/05_theme.ipynb #d2179c67
 Arguments = ParamSpec("Arguments")
 Drawn = TypeVar("Drawn")
 
@@ -49,7 +49,7 @@ def themed(plot: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
 
     return plot_in_theme
 
-
+# %% ../../nbs/01_common/05_theme.ipynb #102aa8ec
 @themed  # ticks are made at drawing time
 def render(figure: Any, format: str = "png", dpi: int = SCREEN_DPI) -> bytes:
     "The bytes of a figure's image file, the same on every run."

@@ -9,7 +9,7 @@ __all__ = ['TOO_FEW', 'distinct_digits', 'quote', 'compare']
 from math import isnan
 from typing import Any
 
-# %% ../../nbs/01_common/04_wording.ipynb #0526a56a
+# %% ../../nbs/01_common/04_wording.ipynb #069c6dfb
 TOO_FEW = "too few"  # in place of a figure that too few people are behind
 
 
@@ -24,11 +24,12 @@ def quote(estimate: Any, style: str = ".2f") -> str:
     if isnan(value):
         return "not estimable"
     flags, decimals = style[:-1].split(".")
-    extra = 2 * style.endswith("%")
-    style = f"{flags}.{distinct_digits(low, high, int(decimals) + extra) - extra}{style[-1]}"
+    shift = 2 if style.endswith("%") else 0  # a percentage shows two more of a share's decimals
+    needed = distinct_digits(low, high, int(decimals) + shift) - shift
+    style = f"{flags}.{needed}{style[-1]}"
     return f"{value:{style}} (95% interval {low:{style}} to {high:{style}})"
 
-
+# %% ../../nbs/01_common/04_wording.ipynb #03162e41
 def compare(estimate: Any, reference: float, above: str, below: str, unclear: str) -> str:
     "The words for an interval that lies above `reference`, below it, or across it."
     if estimate["low"] > reference:

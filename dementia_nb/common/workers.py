@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 from .display import progress
 from .errors import check_number
 
-# %% ../../nbs/01_common/06_workers.ipynb #733b7998
+# %% ../../nbs/01_common/06_workers.ipynb #97095e58
 WORKERS_VARIABLE = "DEMENTIA_NB_WORKERS"
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -32,7 +32,7 @@ def count_workers(workers: int | None = None) -> int:
     check_number("workers", workers, 1, whole=True)
     return workers
 
-
+# %% ../../nbs/01_common/06_workers.ipynb #e6228f61
 def map_in_threads(
     work: Callable[[Task], Result],
     tasks: Sequence[Task],

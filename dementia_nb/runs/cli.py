@@ -24,36 +24,7 @@ from dementia_nb.runs.parameters import (
     parameters_cell,
 )
 
-# %% ../../nbs/09_runs/15_cli.ipynb #dbf00031
-def _parser() -> ArgumentParser:
-    parser = ArgumentParser("dementia-nb", description="Research software, not a diagnosis.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def command(name: str, action: Any, purpose: str) -> ArgumentParser:
-        added = commands.add_parser(name, help=purpose, description=purpose)
-        added.set_defaults(action=action)
-        return added
-
-    run = command("run", _run, "Run a study, or both, and write a report.")
-    sweep = command("sweep", _sweep, "Run a study over a grid of parameters.")
-    pairs: dict[str, Any] = {"nargs": 2, "action": "append", "default": []}
-    for each in (run, sweep):
-        each.add_argument("study", nargs="?", choices=STUDIES)
-        each.add_argument("-p", **pairs, metavar=("NAME", "VALUE"), help="set a parameter")
-        each.add_argument("--out", required=True, metavar="DIR", help="the folder for results")
-        each.add_argument("--notebook", metavar="FILE", help="your edited copy of the study")
-    run.add_argument("--replace", action="store_true", help="replace earlier results in DIR")
-    sweep.add_argument("-g", **pairs, metavar=("NAME", "A,B"), help="vary a parameter")
-    sweep.add_argument("--file", type=Path, help="YAML with `study`, `grid` and `parameters`")
-    sweep.add_argument("--workers", type=int, help="runs at once (default: one per core)")
-    sweep.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    listing = command("parameters", _parameters, "List a study's parameters.")
-    listing.add_argument("study", choices=STUDIES)
-    copying = command("notebooks", _notebooks, "Copy the study notebooks for editing.")
-    copying.add_argument("folder", metavar="DIR")
-    return parser
-
-
+# %% ../../nbs/09_runs/15_cli.ipynb #d647ed02
 def _by_name(pairs: Sequence[Sequence[str]]) -> dict[str, str]:
     names = [name for name, _ in pairs]
     for name in names:
@@ -78,7 +49,7 @@ def read_sweep_file(path: Path) -> dict[str, Any]:
             raise InputError(f"In {path}, `{key}:` must be followed by {wanted}.")
     return content
 
-# %% ../../nbs/09_runs/15_cli.ipynb #b7977d15
+# %% ../../nbs/09_runs/15_cli.ipynb #636b6756
 def _run(given: Namespace) -> int:
     options = {"out": given.out, "notebook": given.notebook, "replace": given.replace}
     print(f"Report: {dnb.run(given.study, _by_name(given.p), **options)}")
@@ -110,12 +81,13 @@ def _sweep(given: Namespace) -> int:
         print(f"Report: {result.out / 'report.html'}")
     return int(len(result.failures) > 0)
 
-
+# %% ../../nbs/09_runs/15_cli.ipynb #2271a942
 def _parameters(given: Namespace) -> int:
     cell = parameters_cell(packaged_notebook(given.study))
     for name, (default, meaning) in declared_parameters(cell).items():
         if name != "out":
-            print(f"{f'{name} = {default!r}':32}{meaning}")
+            setting = f"{name} = {default!r}"
+            print(f"{setting:31} {meaning}")
     return 0
 
 
@@ -123,7 +95,36 @@ def _notebooks(given: Namespace) -> int:
     print(*dnb.copy_notebooks(given.folder), sep="\n")
     return 0
 
+# %% ../../nbs/09_runs/15_cli.ipynb #5d312ec3
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser("dementia-nb", description="Research software, not a diagnosis.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
+    def command(name: str, action: Any, purpose: str) -> ArgumentParser:
+        added = commands.add_parser(name, help=purpose, description=purpose)
+        added.set_defaults(action=action)
+        return added
+
+    run = command("run", _run, "Run a study, or both, and write a report.")
+    sweep = command("sweep", _sweep, "Run a study over a grid of parameters.")
+    pairs: dict[str, Any] = {"nargs": 2, "action": "append", "default": []}
+    for each in (run, sweep):
+        each.add_argument("study", nargs="?", choices=STUDIES)
+        each.add_argument("-p", **pairs, metavar=("NAME", "VALUE"), help="set a parameter")
+        each.add_argument("--out", required=True, metavar="DIR", help="the folder for results")
+        each.add_argument("--notebook", metavar="FILE", help="your edited copy of the study")
+    run.add_argument("--replace", action="store_true", help="replace earlier results in DIR")
+    sweep.add_argument("-g", **pairs, metavar=("NAME", "A,B"), help="vary a parameter")
+    sweep.add_argument("--file", type=Path, help="YAML with `study`, `grid` and `parameters`")
+    sweep.add_argument("--workers", type=int, help="runs at once (default: one per core)")
+    sweep.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    listing = command("parameters", _parameters, "List a study's parameters.")
+    listing.add_argument("study", choices=STUDIES)
+    copying = command("notebooks", _notebooks, "Copy the study notebooks for editing.")
+    copying.add_argument("folder", metavar="DIR")
+    return parser
+
+# %% ../../nbs/09_runs/15_cli.ipynb #20067ce6
 def main(arguments: Sequence[str] | None = None) -> int:
     "The `dementia-nb` command."
     given = _parser().parse_args(arguments)

@@ -21,7 +21,7 @@ from sklearn.metrics import adjusted_rand_score
 from ..common.theme import GREY, PALETTE, panels, themed
 from .record import read_record
 
-# %% ../../nbs/09_runs/13_comparison.ipynb #63676d68
+# %% ../../nbs/09_runs/13_comparison.ipynb #c82a6670
 MAX_SETTINGS_DRAWN = 6
 
 
@@ -30,14 +30,16 @@ def with_setting(measures: pd.DataFrame, besides: Iterable[str]) -> pd.DataFrame
     columns = list(measures.columns)
     varied = [name for name in columns[1 : columns.index("measure")] if name not in besides]
     runs = measures.drop_duplicates("run").set_index("run")[varied].to_dict("index")
-    labels = {run: ", ".join(f"{k} {v}" for k, v in row.items()) for run, row in runs.items()}
+    labels = {}
+    for run, values in runs.items():
+        labels[run] = ", ".join(f"{name} {value}" for name, value in values.items())
     return measures.assign(setting=measures["run"].map(lambda run: labels.get(run) or "all runs"))
 
 
 def _first_settings(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     return list(table.groupby("setting", sort=False))[:MAX_SETTINGS_DRAWN]
 
-# %% ../../nbs/09_runs/13_comparison.ipynb #c478d178
+# %% ../../nbs/09_runs/13_comparison.ipynb #b1c53a07
 RATES = ["sensitivity", "specificity"]
 SEXES = ["female", "male"]
 
@@ -66,7 +68,7 @@ def sex_gaps(rates: pd.DataFrame) -> pd.DataFrame:
     wide = wide.reindex(columns=SEXES)
     return (wide["female"] - wide["male"]).dropna().rename("value").reset_index()
 
-
+# %% ../../nbs/09_runs/13_comparison.ipynb #60b4006a
 @themed
 def plot_rates(rates: pd.DataFrame, source: object) -> Any:
     "A dot per seed, with quartiles and range, by sex and cutoff."
@@ -109,7 +111,7 @@ def profile_agreement(first: pd.DataFrame, second: pd.DataFrame) -> float:
     correlations = np.nan_to_num(joined.corr().to_numpy()[: counts[0], counts[0] :])
     return float(correlations[linear_sum_assignment(-correlations)].sum() / max(counts))
 
-# %% ../../nbs/09_runs/13_comparison.ipynb #0f6f58b4
+# %% ../../nbs/09_runs/13_comparison.ipynb #3883168c
 def _describe(run: pd.DataFrame, folder: Path) -> dict[str, Any]:
     selected = run[(run["measure"] == "selected") & (run["value"] == 1)]
     means = run[run["measure"] == "cluster mean"]
@@ -142,7 +144,7 @@ def seed_agreement(measures: pd.DataFrame, out: Path) -> pd.DataFrame:
             recent.append(this)
     return pd.DataFrame(rows, columns=["setting", "agreement of", "value"])
 
-
+# %% ../../nbs/09_runs/13_comparison.ipynb #1c923846
 @themed
 def plot_agreement(agreement: pd.DataFrame, source: object) -> Any:
     "A dot per pair of seeds."

@@ -18,7 +18,7 @@ from ..common.checksums import check_replaceable, is_inside, read_checksums, wri
 from ..common.errors import InputError
 from .record import RECORD, read_record
 
-# %% ../../nbs/09_runs/05_folders.ipynb #6e55f771
+# %% ../../nbs/09_runs/05_folders.ipynb #7cea8b18
 EXECUTED = "notebook.ipynb"
 STUDY_FILES = (RECORD, EXECUTED, "measures.csv", "participants.csv")
 FILES_OF = {
@@ -34,7 +34,7 @@ def result_files(results: Iterable[tuple[str, str]]) -> list[str]:
     named = (path.format(name) for kind, name in results for path in FILES_OF.get(kind, ()))
     return [*STUDY_FILES, *filter(is_inside, named)]
 
-
+# %% ../../nbs/09_runs/05_folders.ipynb #20ce1120
 def _unverified_in_study(folder: Path) -> list[str]:
     record = read_record(folder)
     if record is None or read_checksums(folder) is not None:
@@ -45,7 +45,7 @@ def _unverified_in_study(folder: Path) -> list[str]:
 
 
 def _replaced_in_study(folder: Path, spared: Collection[str]) -> tuple[list[str], list[str]]:
-    "The study's files that are in its ledger, record first, and those that are unverified."
+    "The study's files that have a checksum, record first, and those that are unverified."
     if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
         raise InputError(f"{folder} is not a folder that dementia-nb made. Move or rename it.")
     listed = sorted(read_checksums(folder) or {}, key=lambda name: name != RECORD)
@@ -86,7 +86,7 @@ def write_study(folder: Path, files: Mapping[str, bytes], spared: Collection[str
     record_last = dict(sorted(files.items(), key=lambda file: file[0] == RECORD))
     write_files(folder, record_last, *_replaced_in_study(folder, spared))
 
-# %% ../../nbs/09_runs/05_folders.ipynb #dc586a16
+# %% ../../nbs/09_runs/05_folders.ipynb #4a13ccf0
 REPORT = "report.html"
 SIGNATURE = '<meta name="generator" content="dementia-nb">'
 SWEEP_MANIFEST = "sweep.json"
@@ -104,8 +104,8 @@ def _contents(path: Path) -> bytes:
 
 def holds_sweep(out: Path) -> bool:
     "Whether `out` is the folder of one of our sweeps."
-    if (ledger := read_checksums(out)) is not None:
-        return SWEEP_MANIFEST in ledger
+    if (checksums := read_checksums(out)) is not None:
+        return SWEEP_MANIFEST in checksums
     ours = rb'\{"format": 1, "study": "(screening|subtypes)", "grid": \[[^]]+\]\}'
     return (out / "runs").is_dir() and bool(re.fullmatch(ours, _contents(out / SWEEP_MANIFEST)))
 

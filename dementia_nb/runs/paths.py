@@ -17,17 +17,17 @@ from typing import Any
 
 from papermill.translators import translate_parameters
 
-# %% ../../nbs/09_runs/08_paths.ipynb #d0751514
+# %% ../../nbs/09_runs/08_paths.ipynb #b78ea895
+def _spellings(folder: Path) -> set[str]:
+    expanded = folder.expanduser()
+    paths = (folder, Path(os.path.abspath(expanded)), expanded.resolve())
+    return {str(path) for path in paths if path.name and (path.anchor or str(path)[0] == "~")}
+
+
 def without_folders(text: str, folders: Iterable[str | Path]) -> str:
     "`text` without `folders`, or the working, home and installation folders, in any of its paths."
     usual = [Path.cwd(), Path.home(), Path(sys.prefix), Path(str(files("dementia_nb"))).parent]
-    paths = [*map(Path, folders), *usual]
-    spellings = {
-        str(path)
-        for given in paths
-        for path in (given, Path(os.path.abspath(given.expanduser())), given.expanduser().resolve())
-        if path.name and (path.anchor or str(path).startswith("~"))
-    }
+    spellings = {spelling for folder in [*folders, *usual] for spelling in _spellings(Path(folder))}
     spellings |= {spelling.replace("\\", "\\\\") for spelling in spellings}  # as Python quotes it
     either = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
     # The guards keep out a longer name, the middle of another path, and HTML's closing tags.
