@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['RECORD', 'RECORD_FORMAT', 'FORMAT_1_FIGURES_OF_PEOPLE', 'digest', 'package_versions', 'code_hash', 'cohort_hash',
-           'input_files', 'input_paths', 'identify', 'differences', 'is_own_data', 'read_record']
+           'input_files', 'input_paths', 'for_each_file', 'identify', 'differences', 'is_own_data', 'read_record']
 
-# %% ../../nbs/09_runs/03_record.ipynb #821ea060
+# %% ../../nbs/09_runs/03_record.ipynb #6f9803c4
 import hashlib
 import json
 import platform
@@ -23,6 +23,7 @@ import numpy as np
 import pandas as pd
 
 from ..cohorts.provenance import Source
+from ..cohorts.sources import data_files
 from ..common.errors import InputError
 from ..common.files import file_hash
 from .parameters import FILE_PARAMETERS
@@ -54,18 +55,32 @@ def cohort_hash(cohort: Any) -> str:
     frames = (pd.DataFrame(part) for part in parts if isinstance(part, pd.DataFrame | np.ndarray))
     return digest(pd.util.hash_pandas_object(frame).to_numpy().tobytes() for frame in frames)
 
-# %% ../../nbs/09_runs/03_record.ipynb #f10163d6
-def input_files(parameters: Mapping[str, Any]) -> dict[str, Path]:
-    "The parameters that name a file."
-    paths = {name: Path(str(parameters.get(name))).expanduser() for name in FILE_PARAMETERS}
-    return {name: path.resolve() for name, path in paths.items() if path.is_file()}
+# %% ../../nbs/09_runs/03_record.ipynb #15a334ba
+def input_files(parameters: Mapping[str, Any]) -> dict[str, list[Path]]:
+    "The whole paths of the files that each parameter names, if it names any."
+    found = {}
+    for name in FILE_PARAMETERS:
+        if (value := parameters.get(name)) is not None:
+            paths = data_files(value) if name == "data" else [Path(str(value)).expanduser()]
+            found[name] = [path.resolve() for path in paths if path.is_file()]
+    return {name: paths for name, paths in found.items() if paths}
 
 
 def input_paths(parameters: Mapping[str, Any]) -> list[Path]:
     "Every file that a run reads."
-    return list(input_files(parameters).values())
+    return [path for paths in input_files(parameters).values() for path in paths]
 
 
+def for_each_file(
+    inputs: Mapping[str, list[Path]], describe: Callable[[Path], str]
+) -> dict[str, str | list[str]]:
+    "`describe` of each parameter's file, or a list where it has several."
+    return {
+        name: describe(paths[0]) if len(paths) == 1 else list(map(describe, paths))
+        for name, paths in inputs.items()
+    }
+
+# %% ../../nbs/09_runs/03_record.ipynb #0a1fac69
 def identify(
     study: str,
     parameters: Mapping[str, Any],
@@ -74,11 +89,11 @@ def identify(
 ) -> dict[str, Any]:
     "All that a study's result depends on."
     inputs = input_files(parameters)
-    shown = {**parameters, **{name: path.name for name, path in inputs.items()}}
+    shown = {**parameters, **for_each_file(inputs, lambda path: path.name)}
     return {
         "study": study,
         "parameters": {name: value for name, value in shown.items() if name != "out"},
-        "files": {name: hash_file(path) for name, path in inputs.items()},
+        "files": for_each_file(inputs, hash_file),
         "code": code or code_hash(),
         "versions": package_versions(),
     }

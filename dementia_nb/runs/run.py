@@ -6,7 +6,7 @@
 __all__ = ['CODE_HASH', 'result_key', 'stored_key', 'Run', 'planner', 'stage', 'install', 'perform', 'what_differs',
            'expected_files', 'run', 'copy_notebooks']
 
-# %% ../../nbs/09_runs/11_run.ipynb #476e0f8e
+# %% ../../nbs/09_runs/11_run.ipynb #c17f6f8c
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -16,6 +16,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+from ..cohorts.sources import data_sources
 from ..common.checksums import write_files
 from ..common.errors import InputError, check_choice, suggest
 from ..common.files import file_hash, write_whole, writing
@@ -45,8 +46,10 @@ from dementia_nb.runs.record import (
     code_hash,
     differences,
     digest,
+    for_each_file,
     identify,
     input_files,
+    input_paths,
     read_record,
 )
 from .report import check_report_is_ours, write_report
@@ -74,7 +77,7 @@ def stored_key(folder: Path) -> str | None:
     noted = read_notebook(folder / EXECUTED)["metadata"].get(CODE_HASH)
     return result_key(record["identity"], noted or _notebook_hash(folder / EXECUTED))
 
-# %% ../../nbs/09_runs/11_run.ipynb #1b462f6c
+# %% ../../nbs/09_runs/11_run.ipynb #586290cb
 @dataclass(frozen=True)
 class Run:
     "A checked request to run one study."
@@ -86,6 +89,12 @@ class Run:
     key: str
     inputs: list[Path]  # the files that it reads
     folders: list[Path]  # theirs, also as the user wrote them, which no result may show
+
+
+def _as_written(parameters: Mapping[str, Any]) -> list[Path]:
+    "The folders of the input files, as the parameters spell them."
+    values = (parameters.get(name) for name in FILE_PARAMETERS)
+    return [Path(str(path)).parent for value in values for path in data_sources(value)]
 
 
 def planner(study: str, notebook: str | Path | None = None) -> Callable[[Mapping[str, Any]], Run]:
@@ -101,14 +110,10 @@ def planner(study: str, notebook: str | Path | None = None) -> Callable[[Mapping
         if "out" in given:
             raise InputError("Give the folder as `--out` (in Python `out=`), not as a parameter.")
         parameters = resolve_parameters(study, given, defaults)
-        inputs = input_files(parameters)
-        written = [
-            values.get(name) for values in (defaults, parameters) for name in FILE_PARAMETERS
-        ]
-        read = [source, *inputs.values()]
-        folders = [Path(str(path)).parent for path in [*read, *written]]
+        read = [source, *input_paths(parameters)]
+        folders = [path.parent for path in read] + _as_written(defaults) + _as_written(parameters)
         # A worker may sit in another folder, so it needs whole paths.
-        parameters |= {name: str(path) for name, path in inputs.items()}
+        parameters |= for_each_file(input_files(parameters), str)
         identity = identify(study, parameters, hash_file, code)
         changed = {name: parameters[name] for name in given}
         key = result_key(identity, notebook_hash)

@@ -91,3 +91,24 @@ def test_paths_in_a_users_notebook_its_warnings_and_its_failures(clinic):
     finished = contents(out / "runs")
     assert dnb.sweep("screening", {"seed": [0]}, out=out, notebook=toy).reused == 1
     assert contents(out / "runs") == finished
+
+
+@pytest.mark.parametrize("join", [list, ",".join])
+def test_each_of_several_files_is_hashed_and_loses_its_folder(clinic, join):
+    (clinic / "Telltale registry").mkdir()
+    files = [clinic / "scores.csv", clinic / "Telltale registry/people.csv"]
+    for file in files:
+        file.write_text("id\n1\n")
+    options = {"out": clinic / "results", "notebook": write_toy(clinic, before="print(data)")}
+    given = {"data": join([str(file) for file in files]), "case": "id"}
+    dnb.run("screening", given, **options)
+    check_no_path(clinic / "results")
+    identity = json.loads((clinic / "results/screening/record.json").read_text())["identity"]
+    assert identity["parameters"]["data"] == ["scores.csv", "people.csv"]
+
+    files[1].write_text("id\n2\n")
+    with pytest.raises(dnb.InputError, match="differ in data"):
+        dnb.run("screening", given, **options)
+    given["data"] = join([str(files[0]), str(clinic / "results/screening/counts.csv")])
+    with pytest.raises(dnb.InputError, match=r"counts.csv is an input"):
+        dnb.run("screening", given, replace=True, **options)

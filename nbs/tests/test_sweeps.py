@@ -148,6 +148,20 @@ def test_slips_are_refused_before_anything_starts(arguments, message, tmp_path, 
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("command", ["run screening", "sweep screening -g seed 0,1"])
+@pytest.mark.parametrize("data", ["huge.csv", "small.csv,huge.csv"])
+def test_an_oversized_file_is_refused_before_any_is_hashed(
+    command, data, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("hashlib.file_digest", lambda *_: pytest.fail("a file was hashed"))
+    Path("small.csv").write_text("id\n1\n")
+    Path("huge.csv").touch()
+    os.truncate("huge.csv", 2**36)  # sparse, so it takes no room
+    assert main([*command.split(), "-p", "data", data, "-p", "case", "id", "--out", "out"]) == 2
+    assert "the limit" in capsys.readouterr().err and not Path("out").exists()
+
+
 @pytest.fixture
 def cluster(tmp_path):
     """A Dask scheduler and two workers on loopback."""
