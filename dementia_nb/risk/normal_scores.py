@@ -5,29 +5,28 @@
 # %% auto #0
 __all__ = ['ANSWERS', 'SPELLINGS', 'reached_by_five', 'NumberScale', 'number_scale', 'TextScale', 'covariate_scale', 'scale_from']
 
-# %% ../../nbs/05_risk/01_normal_scores.ipynb #9d4be9fd
+# %% ../../nbs/05_risk/01_normal_scores.ipynb #c9fef866
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from ..cohorts.reading.columns import fold
 from ..cohorts.reading.labels import NO, YES
-from ..common.arrays import Floats, Indices
+from ..common.arrays import Flags, Floats, Indices
 from ..common.errors import InputError
 from ..common.privacy import SMALLEST_GROUP
 
-# %% ../../nbs/05_risk/01_normal_scores.ipynb #22a882c9
+# %% ../../nbs/05_risk/01_normal_scores.ipynb #87dd5049
 def reached_by_five(values: Floats, person: Indices) -> float:
     "The highest value that five people are at or above; NaN if there are fewer people."
     highest = np.sort(pd.Series(values).groupby(person).max().to_numpy())
     return float(highest[-SMALLEST_GROUP]) if len(highest) >= SMALLEST_GROUP else np.nan
 
-
+# %% ../../nbs/05_risk/01_normal_scores.ipynb #b1f151b6
 def _gap_starts(values: Floats) -> Floats:
     "The last value before each gap."
     distinct = np.unique(values)
@@ -35,23 +34,25 @@ def _gap_starts(values: Floats) -> Floats:
     steps = np.diff(distinct)[order]
     if not len(steps):
         return steps
-    wide = (steps > 3 * steps[(len(steps) - 1) // 2]) & (steps > (steps.cumsum() - steps) / 4)
-    return np.sort(distinct[order[::-1][np.logical_and.accumulate(wide[::-1])]])
+    median, narrower = steps[(len(steps) - 1) // 2], steps.cumsum() - steps
+    wide = (steps > 3 * median) & (steps > narrower / 4)
+    is_gap = np.logical_and.accumulate(wide[::-1])[::-1]  # and so is every wider step
+    return np.sort(distinct[order[is_gap]])
 
 
 def _ranges(values: Floats, person: Indices) -> list[tuple[float, float]]:
     "The ends of each run of values between gaps, or else of all the values."
-    run = np.searchsorted(_gap_starts(values), values)
-    for groups in (run, 0 * run):
-        ends = [
-            (-reached_by_five(-values[at], person[at]), reached_by_five(values[at], person[at]))
-            for at in (groups == group for group in np.unique(groups))
-        ]
-        if found := [(low, high) for low, high in ends if low <= high]:
-            return found
-    return []
 
-# %% ../../nbs/05_risk/01_normal_scores.ipynb #f3ed52c1
+    def range_of(rows: Flags) -> list[tuple[float, float]]:
+        low = -reached_by_five(-values[rows], person[rows])
+        high = reached_by_five(values[rows], person[rows])
+        return [(low, high)] if low <= high else []
+
+    run = np.searchsorted(_gap_starts(values), values)
+    of_runs = [ends for each in np.unique(run) for ends in range_of(run == each)]
+    return of_runs or range_of(np.ones(len(values), dtype=bool))
+
+# %% ../../nbs/05_risk/01_normal_scores.ipynb #2c96c1dd
 ANSWERS = dict.fromkeys(YES, "1") | dict.fromkeys(NO, "0")
 
 
@@ -60,7 +61,7 @@ def _words(column: pd.Series) -> pd.Series:
     codes, distinct = pd.factorize(column)
     return pd.Series(np.array([*map(fold, distinct), ""], dtype=object)[codes])
 
-
+# %% ../../nbs/05_risk/01_normal_scores.ipynb #5fe28991
 @dataclass(frozen=True)
 class NumberScale:
     "Turns numbers into normal scores."
@@ -70,7 +71,7 @@ class NumberScale:
     normal: list[float]
     gaps: list[list[float]] = field(default_factory=list)  # the two ends of each
 
-    def _numbers(self, column: pd.Series) -> tuple[Floats, NDArray[np.bool_]]:
+    def _numbers(self, column: pd.Series) -> tuple[Floats, Flags]:
         "The cells as numbers, and which of them are answers other than yes and no."
         if pd.api.types.is_numeric_dtype(column):
             return column.to_numpy(float, na_value=np.nan), np.zeros(len(column), dtype=bool)
@@ -92,13 +93,21 @@ class NumberScale:
         "As a covariate: a missing value counts as typical."
         return np.nan_to_num(self.scores(column))[:, None]
 
-    def outside(self, column: pd.Series) -> NDArray[np.bool_]:
+    def outside(self, column: pd.Series) -> Flags:
         "Which values lie beyond the training range, or in a gap of it."
-        values, other = self._numbers(column)
-        holes = [[-np.inf, self.values[0]], *self.gaps, [self.values[-1], np.inf]]
-        return np.asarray(other | np.any([(a < values) & (values < b) for a, b in holes], axis=0))
+        values, outside = self._numbers(column)
+        for start, end in [[-np.inf, self.values[0]], *self.gaps, [self.values[-1], np.inf]]:
+            outside = outside | ((start < values) & (values < end))
+        return outside
 
-# %% ../../nbs/05_risk/01_normal_scores.ipynb #3ed8c051
+# %% ../../nbs/05_risk/01_normal_scores.ipynb #9c3be1b8
+def _knots(units: Floats, ranges: list[tuple[float, float]]) -> Floats:
+    "The ends of the ranges, and the rounded quantiles that lie inside one of them."
+    quantiles = np.quantile(units, ndtr(np.linspace(-2.75, 2.75, 23)), method="nearest").round()
+    inner = [value for value in quantiles if any(low < value < high for low, high in ranges)]
+    return np.unique([*np.ravel(ranges), *inner])
+
+
 def number_scale(name: str, column: pd.Series, person: Indices) -> NumberScale | None:
     "The scale of a column whose rows belong to `person`; None if too few people differ in it."
     values = column.to_numpy(float, na_value=np.nan)
@@ -107,20 +116,21 @@ def number_scale(name: str, column: pd.Series, person: Indices) -> NumberScale |
         return None
     spread = np.subtract(*np.quantile(distinct, [0.75, 0.25]))
     per_unit = 10.0 ** max(0, 2 - np.floor(np.log10(spread)))
-    units = (values * per_unit).round(6)
+    units = (values * per_unit).round(6)  # in which the stored values are whole numbers
     ranges = [(np.ceil(low), np.floor(high)) for low, high in _ranges(units, person)]
     ranges = [(min(low, high), high) for low, high in ranges]
-    quantiles = np.quantile(units, ndtr(np.linspace(-2.75, 2.75, 23)), method="nearest").round()
-    inner = [x for x in quantiles if any(low < x < high for low, high in ranges)]
-    if len(grid := np.unique([*np.ravel(ranges), *inner])) < 2:
+    if len(knots := _knots(units, ranges)) < 2:
         return None
-    ordered = np.sort(units.round()).clip(grid[0], grid[-1])
-    ranks = np.searchsorted(ordered, grid, "left") + np.searchsorted(ordered, grid, "right")
-    normal = ndtri((ranks + 1) / (2 * len(ordered) + 2))
-    gaps = [[float(a[1] / per_unit), float(b[0] / per_unit)] for a, b in pairwise(ranges)]
-    return NumberScale(name, (grid / per_unit).tolist(), normal.round(4).tolist(), gaps)
+    ordered = np.sort(units.round()).clip(knots[0], knots[-1])
+    below, up_to = (np.searchsorted(ordered, knots, side) for side in ("left", "right"))
+    normal = ndtri((below + up_to + 1) / (2 * len(ordered) + 2))
+    gaps = [
+        [float(lower[1] / per_unit), float(upper[0] / per_unit)]
+        for lower, upper in pairwise(ranges)
+    ]
+    return NumberScale(name, (knots / per_unit).tolist(), normal.round(4).tolist(), gaps)
 
-# %% ../../nbs/05_risk/01_normal_scores.ipynb #9e3fbaa2
+# %% ../../nbs/05_risk/01_normal_scores.ipynb #7f7af482
 SPELLINGS = dict.fromkeys(YES - {"t"}, "yes") | dict.fromkeys(NO - {"f"}, "no")
 
 
@@ -132,7 +142,7 @@ class TextScale:
     levels: list[str]
     shares: list[float]
 
-    def _matches(self, column: pd.Series) -> NDArray[np.bool_]:
+    def _matches(self, column: pd.Series) -> Flags:
         "Each cell's level: the one that is spelt alike, or else the one that means the same."
         codes, distinct = pd.factorize(column)
         by_meaning = {SPELLINGS.get(fold(level), fold(level)): level for level in self.levels}
@@ -149,7 +159,7 @@ class TextScale:
         matches = self._matches(column)
         return np.asarray((matches - np.array(self.shares)) * matches.any(axis=1, keepdims=True))
 
-    def outside(self, column: pd.Series) -> NDArray[np.bool_]:
+    def outside(self, column: pd.Series) -> Flags:
         "Which values are not among the levels."
         return np.asarray(column.notna().to_numpy() & ~self._matches(column).any(axis=1))
 

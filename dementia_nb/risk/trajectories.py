@@ -15,7 +15,7 @@ from ..common.arrays import Floats, Indices
 from ..common.errors import InputError
 from ..mixed.likelihood import best_estimates, cross_products, independent_columns
 
-# %% ../../nbs/05_risk/02_trajectories.ipynb #41522aee
+# %% ../../nbs/05_risk/02_trajectories.ipynb #455e8a2a
 LEAST_NOISE = 0.02  # as a share of a normal score's variance
 
 
@@ -35,20 +35,30 @@ def _fit_test(y: Floats, design: Floats, person: Indices) -> tuple[Floats, Float
         return coefficients, covariance, max(float(fit.residual_variance), LEAST_NOISE)
     return coefficients, np.diag([1.0, 0.0]), LEAST_NOISE
 
-
+# %% ../../nbs/05_risk/02_trajectories.ipynb #f3f54437
 def _running_sums(residuals: Floats, time: Floats, person: Indices) -> tuple[Floats, Floats]:
     "Z'Z and Z'r for each visit and test, over that visit and earlier ones."
-    z = np.stack([np.ones_like(time), time], axis=1)[:, None] * ~np.isnan(residuals)[..., None]
-    right = np.concatenate([z, np.nan_to_num(residuals)[..., None]], axis=2)
-    sums = running_sum(z[..., None] * right[:, :, None], person)
+    taken = ~np.isnan(residuals)
+    z = np.stack([np.ones_like(time), time], axis=1)[:, None] * taken[..., None]
+    z_and_residual = np.concatenate([z, np.nan_to_num(residuals)[..., None]], axis=2)
+    sums = running_sum(z[..., None] * z_and_residual[:, :, None], person)
     return sums[..., :2], sums[..., 2]
 
-# %% ../../nbs/05_risk/02_trajectories.ipynb #c68f8c99
+# %% ../../nbs/05_risk/02_trajectories.ipynb #92247522
+def _positive_definite(covariance: Floats) -> Floats:
+    "A nearby valid covariance matrix with the same variances."
+    spread = np.sqrt(np.diag(covariance).clip(1e-8))
+    values, vectors = np.linalg.eigh((covariance / np.outer(spread, spread)).clip(-1, 1))
+    correlation = vectors * values.clip(0.02) @ vectors.T
+    spread /= np.sqrt(np.diag(correlation))
+    return np.asarray(correlation * np.outer(spread, spread))
+
+
 def _joint_covariance(own: Floats, noise: Floats, squares: Floats, products: Floats) -> Floats:
     "D for all tests, from each test's own 2 x 2 block and each person's Z'Z and Z'r."
     tests = len(own)
     shrink = np.linalg.inv(noise[:, None, None] * np.eye(2) + squares @ own)
-    information, scores = shrink @ squares, (shrink @ products[..., None])[..., 0]
+    information, scores = shrink @ squares, (shrink @ products[..., None])[..., 0]  # G and u
     left = np.tensordot(information, information, (0, 0)).transpose(0, 3, 1, 4, 2, 5)
     right = np.tensordot(scores, scores, (0, 0)).transpose(0, 2, 1, 3)
     # The identity keeps a block at zero where two tests were never taken by the same person.
@@ -57,14 +67,9 @@ def _joint_covariance(own: Floats, noise: Floats, squares: Floats, products: Flo
     )
     blocks = blocks.reshape(tests, tests, 2, 2)
     blocks[np.diag_indices(tests)] = own
-    covariance = blocks.transpose(0, 2, 1, 3).reshape(2 * tests, -1)
-    spread = np.sqrt(np.diag(covariance).clip(1e-8))
-    values, vectors = np.linalg.eigh((covariance / np.outer(spread, spread)).clip(-1, 1))
-    correlation = vectors * values.clip(0.02) @ vectors.T
-    spread /= np.sqrt(np.diag(correlation))
-    return np.asarray(correlation * np.outer(spread, spread))
+    return _positive_definite(blocks.transpose(0, 2, 1, 3).reshape(2 * tests, -1))
 
-# %% ../../nbs/05_risk/02_trajectories.ipynb #827f7a7e
+# %% ../../nbs/05_risk/02_trajectories.ipynb #b0ecaeb6
 @dataclass(frozen=True)
 class Trajectories:
     "A linear mixed model of several tests."
@@ -92,7 +97,7 @@ class Trajectories:
             variances[block] = np.einsum("nkakb->nkab", left.reshape(-1, tests, 2, tests, 2))
         return means[back], variances[back]
 
-
+# %% ../../nbs/05_risk/02_trajectories.ipynb #db24405f
 def fit_trajectories(scores: Floats, design: Floats, person: Indices) -> Trajectories:
     "From a column of normal scores for each test, with NaN where it was skipped."
     fits = [

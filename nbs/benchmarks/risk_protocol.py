@@ -1,11 +1,15 @@
 """The fixed protocol by which risk models are compared on two real cohorts."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 import dementia_nb as dnb
+from dementia_nb.common.arrays import Floats
+from dementia_nb.risk.evaluation.accuracy import auc, brier, censoring_weights
+from dementia_nb.risk.evaluation.intervals import Estimate, bootstrap
 
 
 @dataclass(frozen=True)
@@ -66,3 +70,24 @@ def auc_and_brier(task: Task, risks: pd.DataFrame) -> tuple[float, float]:
         aucs.append(cumulative_dynamic_auc(outcome, outcome, risk, task.horizon)[0])
         briers.append(brier_score(outcome, outcome, 1 - risk, task.horizon)[1])
     return float(np.mean(aucs)), float(np.mean(briers))
+
+
+def bootstrapped(task: Task, risks: pd.DataFrame) -> pd.DataFrame:
+    """The same measures with 95% intervals, from resampling people with their risks held fixed."""
+    person, subjects = pd.factorize(risks["subject"])
+    years, risk, event = (risks[name].to_numpy() for name in ("years", "risk", "event"))
+    case, lost = event & (years <= task.horizon), ~event & (years < task.horizon)
+    cases = len(np.unique(person[case]))
+
+    def measure(counts: Floats) -> dict[Hashable, Estimate]:
+        by_landmark = [
+            (censoring_weights(counts[:, person[at]], years[at], lost[at]), case[at], risk[at])
+            for at in risks.groupby("landmark").indices.values()
+        ]
+        aucs, briers = ([score(*part) for part in by_landmark] for score in (auc, brier))
+        return {
+            ("AUC",): Estimate(np.mean(aucs, axis=0), "share", cases),
+            ("Brier",): Estimate(np.mean(briers, axis=0), "positive", cases),
+        }
+
+    return bootstrap(measure, ["measure"], len(subjects), samples=2000, seed=0)

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
+from sklearn import clone
 
 import dementia_nb as dnb
 from dementia_nb.risk.evaluation import figures as risk_figures
@@ -110,6 +112,37 @@ def test_a_sex_that_nobody_followed_to_the_horizon_has_no_figures():
     assert set(shown["AUC"]) == {"too few"} and (shown["people"] > 100).all()
     for plot in (risk_figures.plot_calibration, risk_figures.plot_net_benefit):
         assert plot(evaluation).axes[1].get_title() == "female: too few"
+    for text in (repr(evaluation), sentences.risk_finding(evaluation)):
+        assert text.count("Fewer than five female participants were followed for 5 years") == 1
+
+
+def test_no_sex_is_named_where_both_were_followed(evaluation):
+    assert not evaluation.notes and "Fewer than five" not in sentences.risk_finding(evaluation)
+
+
+@pytest.mark.parametrize(
+    "name", ["accuracy", "calibration", "net_benefit", "alarms", "typical_risk"]
+)
+def test_plots_draw_on_part_of_the_readers_figure(evaluation, name):
+    plot = getattr(dnb, f"plot_{name}")
+    mine, other = Figure(layout="constrained").subfigures(1, 2)
+    untouched = other.subplots()
+    assert plot(evaluation, figure=mine) is mine and not untouched.lines
+    assert len(mine.axes) == len(plot(evaluation).axes) and all(panel.lines for panel in mine.axes)
+
+
+def test_scikit_learn_clones_the_settings_and_not_the_fit(evaluation):
+    model = dnb.RiskModel(3, scores=["memory"], uses="latest").fit(evaluation.visits)
+    copy = clone(model)
+    assert copy.fitted_ is None and copy.get_params() == model.get_params()
+    assert (
+        copy.fit(evaluation.visits)
+        .predict(evaluation.visits)
+        .equals(model.predict(evaluation.visits))
+    )
+    assert model.set_params(horizon=2).fitted_ is None  # or three-year risks would pass for two
+    with pytest.raises(dnb.InputError, match="horizon"):
+        model.set_params(horizon=-1)
 
 
 def test_one_sex_does_not_give_away_the_few_cases_of_the_other():

@@ -16,7 +16,7 @@ from scipy.special import expit, logit
 from ...common.arrays import Flags, Floats, Indices
 from ...common.wording import TOO_FEW, distinct_digits
 
-# %% ../../../nbs/05_risk/01_evaluation/01_accuracy.ipynb #14eb1baf
+# %% ../../../nbs/05_risk/01_evaluation/01_accuracy.ipynb #a307d3d5
 def ratio(top: Any, bottom: Any) -> Floats:
     "A quotient that is NaN where there is nothing to divide by."
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
@@ -31,7 +31,7 @@ def censoring_weights(counts: Floats, years: Floats, lost: Flags) -> Floats:
     weights[:, order] = ordered * ~lost[order] / retained.clip(1e-12)
     return weights
 
-
+# %% ../../../nbs/05_risk/01_evaluation/01_accuracy.ipynb #11b62aef
 def _sum_by(weights: Floats, case: Flags, order: Any, starts: Any) -> tuple[Floats, Floats]:
     "The weight of cases and of controls in each run of `order`."
     ordered = weights[:, order]
@@ -40,7 +40,7 @@ def _sum_by(weights: Floats, case: Flags, order: Any, starts: Any) -> tuple[Floa
     )
     return cases, controls
 
-# %% ../../../nbs/05_risk/01_evaluation/01_accuracy.ipynb #9e02d408
+
 def auc(weights: Floats, case: Flags, risk: Floats, fit: Indices | None = None) -> Floats:
     "The chance that a case has a higher risk than a control of the same `fit`; ties count half."
     fit = np.zeros(len(risk), dtype=int) if fit is None else fit
@@ -58,7 +58,7 @@ def brier(weights: Floats, case: Flags, risk: Floats) -> Floats:
     "The mean squared difference between risk and outcome."
     return ratio(weights @ (case - risk) ** 2, weights.sum(axis=1))
 
-# %% ../../../nbs/05_risk/01_evaluation/01_accuracy.ipynb #81cd8c1b
+# %% ../../../nbs/05_risk/01_evaluation/01_accuracy.ipynb #224f97a3
 def _bands(risk: Floats, most: int) -> tuple[Any, Any]:
     "An order of rising risk, and where each band of about equal size starts. Ties share a band."
     order = np.argsort(risk)
@@ -71,6 +71,20 @@ def risk_bands(risk: Floats, most: int) -> Indices:
     order, starts = _bands(risk, most)
     return np.asarray(np.searchsorted(risk[order][starts], risk, "right") - 1)
 
+# %% ../../../nbs/05_risk/01_evaluation/01_accuracy.ipynb #6c0d542e
+def _logistic_slopes(predictor: Floats, cases: Floats, total: Floats) -> Floats:
+    "The slope for each row of binomial counts; NaN where Newton's method does not settle."
+    x = np.c_[np.ones(len(predictor)), predictor - predictor.mean()]
+    line, squares = np.zeros((len(cases), 2)), (x[:, :, None] * x[:, None]).reshape(-1, 4)
+    for _ in range(12):
+        fitted = expit(line @ x.T)
+        information = (total * fitted * (1 - fitted) @ squares).reshape(-1, 2, 2) + 1e-9 * np.eye(2)
+        step = np.linalg.solve(information, ((cases - total * fitted) @ x)[..., None])[..., 0]
+        line += step
+        if np.abs(step).max() < 1e-4:
+            break
+    return np.where((np.abs(step).max(axis=1) < 1e-3) & (len(x) > 1), line[:, 1], np.nan)
+
 
 def calibration_slope(
     weights: Floats, case: Flags, risk: Floats, fit: Indices | None = None
@@ -81,36 +95,51 @@ def calibration_slope(
         logits -= (np.bincount(fit, logits) / np.bincount(fit).clip(1))[fit]
     order, starts = _bands(logits.round(12), 500)
     cases, controls = _sum_by(weights, case, order, starts)
-    logits = np.add.reduceat(logits[order], starts) / np.diff(starts, append=len(risk))
-    x, total = np.c_[np.ones(len(starts)), logits - logits.mean()], cases + controls
-    line, squares = np.zeros((len(weights), 2)), (x[:, :, None] * x[:, None]).reshape(-1, 4)
-    for _ in range(12):
-        fitted = expit(line @ x.T)
-        information = (total * fitted * (1 - fitted) @ squares).reshape(-1, 2, 2) + 1e-9 * np.eye(2)
-        step = np.linalg.solve(information, ((cases - total * fitted) @ x)[..., None])[..., 0]
-        line += step
-        if np.abs(step).max() < 1e-4:
-            break
-    return np.where((np.abs(step).max(axis=1) < 1e-3) & (len(starts) > 1), line[:, 1], np.nan)
+    band_means = np.add.reduceat(logits[order], starts) / np.diff(starts, append=len(risk))
+    return _logistic_slopes(band_means, cases, cases + controls)
 
-
+# %% ../../../nbs/05_risk/01_evaluation/01_accuracy.ipynb #d30509fd
 def net_benefit(weights: Floats, case: Flags, risk: Floats, thresholds: Floats) -> Floats:
     "A column for each threshold."
     gain = np.where(case[:, None], 1, -thresholds / (1 - thresholds)) * (risk[:, None] > thresholds)
     return ratio(weights @ gain, weights.sum(axis=1, keepdims=True))
 
-# %% ../../../nbs/05_risk/01_evaluation/01_accuracy.ipynb #a91c1e07
+# %% ../../../nbs/05_risk/01_evaluation/01_accuracy.ipynb #fa8f84c0
+def _value_and_interval(value: float, low: float, high: float) -> str:
+    "One cell of the table, with enough digits to tell the interval's ends apart."
+    if np.isnan(value):
+        return TOO_FEW
+    least = 2 if abs(value) < 2 else 1
+    digits = distinct_digits(low, high, 3 if max(abs(low), abs(high)) < 1 else least)
+    return f"{value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
 def with_intervals(table: pd.DataFrame, rows: Sequence[str]) -> pd.DataFrame:
-    "A tidy table laid out for reading: a column for each `measure`, as 'value (low to high)'."
+    """Lay out a tidy table of measures for reading.
 
-    def cell(value: float, low: float, high: float) -> str:
-        if np.isnan(value):
-            return TOO_FEW
-        least = 3 if max(abs(low), abs(high)) < 1 else 2 if abs(value) < 2 else 1
-        digits = distinct_digits(low, high, least)
-        return f"{value:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+    Parameters
+    ----------
+    table : DataFrame
+        With the columns `measure`, `value`, `low` and `high`, such as `Evaluation.accuracy`.
+    rows : sequence of str
+        The columns that tell the rows of the result apart, such as `["model", "group"]`.
 
-    cells = table.assign(cell=list(map(cell, table["value"], table["low"], table["high"])))
+    Returns
+    -------
+    DataFrame
+        The `rows` columns, `people` and `cases` if the table has them, and a column of text for
+        each measure. A cell reads "value (low to high)", or "too few" if there is no value.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> import pandas as pd
+    >>> tidy = {"model": ["mine"], "measure": "AUC", "value": 0.8, "low": 0.75, "high": 0.84}
+    >>> dnb.with_intervals(pd.DataFrame(tidy), ["model"])
+      model                     AUC
+    0  mine  0.800 (0.750 to 0.840)
+    """
+    cells = list(map(_value_and_interval, table["value"], table["low"], table["high"]))
     index = [*rows, *(name for name in ("people", "cases") if name in table)]
-    wide = cells.pivot_table("cell", index, "measure", "first", sort=False)
+    wide = table.assign(cell=cells).pivot_table("cell", index, "measure", "first", sort=False)
     return wide.rename_axis(columns=None).reset_index()

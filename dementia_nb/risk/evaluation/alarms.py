@@ -6,7 +6,7 @@
 __all__ = ['non_case_weights', 'peaks', 'weighted_quantile', 'training_cutoffs', 'lead_times', 'alarm_measures', 'Alarm',
            'alarm_groups', 'all_alarms']
 
-# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #a245b8ed
+# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #6d29f934
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -19,37 +19,44 @@ from .accuracy import censoring_weights, ratio
 from .cross_validation import OutOfFold
 from .intervals import Estimate
 from .measures import groups_of, shown_groups
-from ..model import years_left
+from ..training import years_left
 
-# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #c66a72cb
+# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #9654dba1
+def _diagnosis_bands(risks: Floats, diagnosed: Flags) -> Indices:
+    "Each visit's band of risk: up to twenty, with eight or more diagnosed visits in each."
+    shares = np.linspace(0, 1, min(diagnosed.sum() // 8, 20) + 1)[1:-1]
+    return np.searchsorted(np.quantile(risks[diagnosed], shares) if len(shares) else [], risks)
+
+
 def non_case_weights(
     visits: Visits, risks: Floats, horizon: float, counts: Floats | None = None
 ) -> Floats:
     "Each person's chance of being a non-case, with a row for each row of `counts`."
     counts = np.ones((1, len(visits.people))) if counts is None else counts
     person, last = visits.person, np.diff(visits.person, append=-1) != 0
-    end, case, died = (visits.people[x].to_numpy()[person] for x in ("end_age", "case", "died"))
+    end, case, died = (
+        visits.people[name].to_numpy()[person] for name in ("end_age", "case", "died")
+    )
     years = years_left(end, visits.age, horizon)
     diagnosed, lost = (case == 1) & (years <= horizon), (case != 1) & ~died & (years < horizon)
-    shares = np.linspace(0, 1, min(diagnosed.sum() // 8, 20) + 1)[1:-1]
-    band = np.searchsorted(np.quantile(risks[diagnosed], shares) if len(shares) else [], risks)
+    band = _diagnosis_bands(risks, diagnosed)
     weights = np.ones_like(counts) * (case[last] != 1)
     for each in np.unique(band):
         at = np.flatnonzero(band == each)
         at = at[np.lexsort((lost[at], years[at]))]
         drawn, unsure = counts[:, person[at]], lost[at] & last[at]
         ended = censoring_weights(drawn, years[at], lost[at])
-        remaining = drawn.sum(axis=1, keepdims=True) - ended.cumsum(axis=1)
-        to_come = (ended * diagnosed[at])[:, ::-1].cumsum(axis=1)[:, ::-1]
+        remaining = drawn.sum(axis=1, keepdims=True) - ended.cumsum(axis=1)  # S(u)
+        to_come = (ended * diagnosed[at])[:, ::-1].cumsum(axis=1)[:, ::-1]  # F(h) - F(u)
         weights[:, person[at[unsure]]] -= to_come[:, unsure] / remaining[:, unsure].clip(1e-9)
     return np.asarray(weights.clip(0, 1))
 
-
+# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #4fe7532a
 def peaks(risks: Floats, person: Indices) -> Floats:
     "Each person's highest risk."
     return np.asarray(np.maximum.reduceat(risks, np.flatnonzero(np.diff(person, prepend=-1))))
 
-# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #f4d8405b
+
 def weighted_quantile(counts: Floats, values: Floats, share: float) -> Floats:
     "For each row of `counts`, the least value with at least `share` of the people at or below it."
     order = np.argsort(values)
@@ -57,7 +64,7 @@ def weighted_quantile(counts: Floats, values: Floats, share: float) -> Floats:
     reached = (below >= share * below[:, -1:] - 1e-9).argmax(axis=1)
     return np.where(below[:, -1] > 0, np.r_[values[order], np.nan][reached], np.nan)
 
-
+# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #a6d75698
 def training_cutoffs(
     visits: Visits, risks: OutOfFold, fold: Indices, horizon: float, specificity: float
 ) -> Floats:
@@ -70,7 +77,16 @@ def training_cutoffs(
         cutoffs.append(weighted_quantile(weights, peaks(own, training.person), share)[0])
     return np.nan_to_num(cutoffs)
 
-# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #5282f7e2
+# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #a9b3e6db
+def _predictive_values(
+    sensitivity: Floats, specificity: Floats, prevalence: float
+) -> tuple[Floats, Floats]:
+    "The positive and the negative predictive value."
+    found, cleared = prevalence * sensitivity, (1 - prevalence) * specificity
+    positive = ratio(found, found + (1 - prevalence) * (1 - specificity))
+    return positive, ratio(cleared, cleared + prevalence * (1 - sensitivity))
+
+# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #e202a54d
 def lead_times(visits: Visits, over: Flags) -> Floats:
     "Years from each person's first alarm to the end of follow-up; NaN if they had none."
     first = -peaks(np.where(over, -visits.age, -np.inf), visits.person)
@@ -91,26 +107,23 @@ def alarm_measures(
     weight, warned = counts * non_case * members, case & flagged
     sensitivity = ratio(counts @ warned, counts @ case)
     specificity = ratio(weight @ ~flagged, weight.sum(axis=1))
-    alarms, chances = (weight @ np.bincount(visits.person, each) for each in (over, None))
-    found, cleared = prevalence * sensitivity, (1 - prevalence) * specificity
-    ppv = ratio(found, found + (1 - prevalence) * (1 - specificity))
-    npv = ratio(cleared, cleared + prevalence * (1 - sensitivity))
-    median = weighted_quantile(counts[:, warned], lead[warned], 0.5).round(1)
-    per_visit = 100 * ratio(alarms, chances)
+    ppv, npv = _predictive_values(sensitivity, specificity, prevalence)
+    false_alarms = weight @ np.bincount(visits.person, over)
+    per_visit = 100 * ratio(false_alarms, weight @ np.bincount(visits.person))
     ever = ratio(counts @ (other & flagged), counts @ other)
+    median = weighted_quantile(counts[:, warned], lead[warned], 0.5).round(1)
+    timed = warned.sum() if warned.sum() >= 2 * SMALLEST_GROUP else 0
     return {
         "sensitivity": Estimate(sensitivity, "share", case.sum()),
         "specificity": Estimate(specificity, "share", other.sum()),
         "false alarms per 100 visits": Estimate(per_visit, "percent", other.sum()),
         "undiagnosed ever flagged": Estimate(ever, "share", other.sum()),
-        "lead time": Estimate(
-            median, "positive", warned.sum() * (warned.sum() >= 2 * SMALLEST_GROUP)
-        ),
+        "lead time": Estimate(median, "positive", timed),
         "PPV": Estimate(ppv, "share", min(warned.sum(), (other & flagged).sum())),
         "NPV": Estimate(npv, "share", min((case & ~flagged).sum(), (other & ~flagged).sum())),
     }
 
-# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #54f6b343
+# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #0e3e14d7
 class Alarm(NamedTuple):
     "One model's alarm under one rule."
 
@@ -126,18 +139,19 @@ def alarm_groups(visits: Visits, horizon: float) -> list[str]:
     case = people["case"].to_numpy() == 1
     years = years_left(people["end_age"].to_numpy(), people["entry_age"].to_numpy(), horizon)
     shown = shown_groups(groups, case, ~case)
-    return [x for x in shown if (groups[x] & (years >= horizon)).sum() >= SMALLEST_GROUP]
+    return [name for name in shown if (groups[name] & (years >= horizon)).sum() >= SMALLEST_GROUP]
 
 
 def _cutoff(counts: Floats, visits: Visits, alarm: Alarm, target: float) -> Estimate:
     "The folds' mean cutoff, varying from sample to sample as a quantile of the undiagnosed does."
     highest, other = peaks(alarm.risks, visits.person), visits.people["case"].to_numpy() != 1
-    drawn, seen = (weighted_quantile(x, highest, target) for x in (counts * other, other[None]))
+    in_samples = weighted_quantile(counts * other, highest, target)
+    in_data = weighted_quantile(other[None], highest, target)
     value = float(f"{alarm.cutoffs.mean():.2g}")
     size = min((highest >= value).sum(), (highest <= value).sum())
-    return Estimate(value + (drawn - seen), "share", size)
+    return Estimate(value + (in_samples - in_data), "share", size)
 
-# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #de2ae012
+# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #a2d7bdb8
 def _group_alarms(
     counts: Floats,
     visits: Visits,
@@ -149,9 +163,9 @@ def _group_alarms(
     "Each group's measures of one alarm."
     groups, over = groups_of(visits.people), alarm.risks > alarm.cutoffs
     warned = (visits.people["case"].to_numpy() == 1) & (peaks(over * 1.0, visits.person) > 0)
-    cutoff = (
-        {} if alarm.target is None else {"cutoff": _cutoff(counts, visits, alarm, alarm.target)}
-    )
+    cutoff = {}
+    if alarm.target is not None:
+        cutoff["cutoff"] = _cutoff(counts, visits, alarm, alarm.target)
     for group, members in groups.items():
         found = cutoff | alarm_measures(counts, visits, over, non_case, prevalence, members)
         for name, estimate in found.items():
@@ -170,12 +184,9 @@ def all_alarms(
     "Every measure, keyed by model, group, rule and name, in the order of the groups."
     shown, order = alarm_groups(visits, horizon), list(groups_of(visits.people))
     risks = {model: alarm.risks for (model, _), alarm in alarms.items()}
-    non_cases = {x: non_case_weights(visits, own, horizon, counts) for x, own in risks.items()}
-    found = {
-        (model, group, rule, name): estimate
-        for (model, rule), alarm in alarms.items()
-        for group, name, estimate in _group_alarms(
-            counts, visits, alarm, non_cases[model], prevalence, shown
-        )
-    }
+    non_case = {model: non_case_weights(visits, risks[model], horizon, counts) for model in risks}
+    found = {}
+    for (model, rule), alarm in alarms.items():
+        measures = _group_alarms(counts, visits, alarm, non_case[model], prevalence, shown)
+        found |= {(model, group, rule, name): estimate for group, name, estimate in measures}
     return dict(sorted(found.items(), key=lambda item: order.index(item[0][1])))

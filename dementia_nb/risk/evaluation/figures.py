@@ -23,7 +23,7 @@ from .alarms import alarm_groups, lead_times, non_case_weights, peaks
 from .evaluate import Evaluation, alarms_of
 from ..model import RiskModel
 
-# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #e89d5676
+# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #92cfb09f
 COLOURS = {
     "paper's rule": PALETTE[3],
     "latest scores": PALETTE[0],
@@ -32,19 +32,16 @@ COLOURS = {
 }
 
 
-def _colours(evaluation: Evaluation) -> dict[str, str]:
-    own = (name for name in evaluation.risks if name not in COLOURS)
-    return COLOURS | dict(zip(own, cycle([IMPAIRED, *PALETTE[4:]]), strict=False))
-
-
 def _by_sex(
-    evaluation: Evaluation, table: pd.DataFrame, rows: int = 1
+    evaluation: Evaluation, table: pd.DataFrame, on: Any, rows: int = 1
 ) -> tuple[Any, Any, list[str]]:
     "A figure with a column of panels for everyone and for each sex."
     groups = list(evaluation.measures["group"].unique())
     size = (2.2 * len(groups) + 1.6, 2.1 * rows + 0.9)
     shared = {"sharex": True, "sharey": "row", "squeeze": False}
-    figure, axes = panels(rows, len(groups), size=size, source=evaluation.visits.source, **shared)
+    figure, axes = panels(
+        rows, len(groups), size=size, source=evaluation.visits.source, on=on, **shared
+    )
     for panel, group in zip(axes[0], groups, strict=True):
         given = table.loc[table["group"] == group, "value"].notna().any()
         panel.set_title(group if given else f"{group}: too few")
@@ -53,32 +50,51 @@ def _by_sex(
 
 def _lines(
     evaluation: Evaluation, table: pd.DataFrame, x: str, panel: Any, **style: Any
-) -> Iterator[tuple[pd.DataFrame, str]]:
-    "Draw each model's `value` against `x`, and yield its rows and colour."
-    import seaborn as sns
-
+) -> list[tuple[pd.DataFrame, str]]:
+    "Draw each model's `value` against `x`, and give its rows and colour."
+    others = (name for name in evaluation.risks if name not in COLOURS)
+    colours = COLOURS | dict(zip(others, cycle([IMPAIRED, *PALETTE[4:]]), strict=False))
+    drawn = []
     for model, rows in table.dropna(subset="value").groupby("model", sort=False):
-        colour = _colours(evaluation)[str(model)]
-        line = {"color": colour, "label": model, "legend": False, "estimator": None, "sort": False}
-        sns.lineplot(x=rows[x].to_numpy(), y=rows["value"].to_numpy(), **line, **style, ax=panel)
-        yield rows, colour
+        panel.plot(rows[x], rows["value"], color=colours[str(model)], label=model, **style)
+        drawn.append((rows, colours[str(model)]))
+    return drawn
 
 
-def _with_legend(figure: Any) -> Any:
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center")
+def _with_legend(figure: Any, panel: Any) -> Any:
+    "The figure, with the lines of one panel named at its side."
+    figure.legend(*panel.get_legend_handles_labels(), loc="outside right center")
     return figure
 
-# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #6b6f527c
+# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #78476879
 @themed
-def plot_accuracy(evaluation: Evaluation) -> Any:
-    "AUC and Brier score at each landmark."
+def plot_accuracy(evaluation: Evaluation, *, figure: Any = None) -> Any:
+    """Plot each model's AUC and Brier score at each landmark, for everyone and by sex.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        The result of `evaluate` or `validate`.
+    figure : Figure or SubFigure, optional
+        Where to draw the panels. By default, on a new figure.
+
+    Returns
+    -------
+    Figure
+        The figure that was drawn on.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> evaluation = dnb.evaluate(dnb.simulate_visits(150), folds=2, bootstraps=20)
+    >>> figure = dnb.plot_accuracy(evaluation)
+    """
     table = evaluation.by_landmark
     landmarks, dodge = np.unique(table["landmark"]), pd.factorize(table["model"])[0]
     table["x"] = np.searchsorted(landmarks, table["landmark"]) + 0.1 * (dodge - dodge.mean())
-    figure, axes, groups = _by_sex(evaluation, table, rows=2)
-    for row, measure, label in zip(
-        axes, ("AUC", "Brier"), ("AUC (higher is better)", "Brier (lower is better)"), strict=True
-    ):
+    figure, axes, groups = _by_sex(evaluation, table, figure, rows=2)
+    labels = {"AUC": "AUC (higher is better)", "Brier": "Brier (lower is better)"}
+    for row, (measure, label) in zip(axes, labels.items(), strict=True):
         for panel, group in zip(row, groups, strict=True):
             part = table[(table["group"] == group) & (table["measure"] == measure)]
             for rows, colour in _lines(evaluation, part, "x", panel, marker="o"):
@@ -86,30 +102,67 @@ def plot_accuracy(evaluation: Evaluation) -> Any:
             panel.set_xticks(range(len(landmarks)), [f"{landmark:g}" for landmark in landmarks])
             panel.set(xlabel="Landmark (years)", ylabel=label)
             panel.label_outer()
-    return _with_legend(figure)
+    return _with_legend(figure, axes[0, 0])
 
-# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #7d431237
+# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #ec607b23
 @themed
-def plot_calibration(evaluation: Evaluation) -> Any:
-    "The share diagnosed against the predicted risk."
+def plot_calibration(evaluation: Evaluation, *, figure: Any = None) -> Any:
+    """Plot the share diagnosed against the predicted risk, for everyone and by sex.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        The result of `evaluate` or `validate`.
+    figure : Figure or SubFigure, optional
+        Where to draw the panels. By default, on a new figure.
+
+    Returns
+    -------
+    Figure
+        The figure that was drawn on.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> evaluation = dnb.evaluate(dnb.simulate_visits(150), folds=2, bootstraps=20)
+    >>> figure = dnb.plot_calibration(evaluation)
+    """
     table = evaluation.calibration
-    figure, axes, groups = _by_sex(evaluation, table)
+    figure, axes, groups = _by_sex(evaluation, table, figure)
     for panel, group in zip(axes[0], groups, strict=True):
         panel.axline((0, 0), slope=1, color=GREY, linestyle=":")
-        for rows, colour in _lines(
-            evaluation, table[table["group"] == group], "predicted", panel, marker="o"
-        ):
+        part = table[table["group"] == group]
+        for rows, colour in _lines(evaluation, part, "predicted", panel, marker="o"):
             panel.vlines(rows["predicted"], rows["low"], rows["high"], color=colour, linewidth=0.8)
         panel.set(xlabel="Predicted risk", ylabel=f"Diagnosed within {evaluation.horizon:g} years")
         panel.label_outer()
-    return _with_legend(figure)
+    return _with_legend(figure, axes[0, 0])
 
-
+# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #8cc3cb1e
 @themed
-def plot_net_benefit(evaluation: Evaluation) -> Any:
-    "Decision curves."
+def plot_net_benefit(evaluation: Evaluation, *, figure: Any = None) -> Any:
+    """Plot decision curves: net benefit against the threshold of risk, for everyone and by sex.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        The result of `evaluate` or `validate`.
+    figure : Figure or SubFigure, optional
+        Where to draw the panels. By default, on a new figure.
+
+    Returns
+    -------
+    Figure
+        The figure that was drawn on.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> evaluation = dnb.evaluate(dnb.simulate_visits(150), folds=2, bootstraps=20)
+    >>> figure = dnb.plot_net_benefit(evaluation)
+    """
     table = evaluation.net_benefit
-    figure, axes, groups = _by_sex(evaluation, table)
+    figure, axes, groups = _by_sex(evaluation, table, figure)
     top = np.fmax(table["high"].max(), 0.01)
     for panel, group in zip(axes[0], groups, strict=True):
         panel.axhline(0, color="black", linewidth=0.8, label="flag nobody")
@@ -119,9 +172,9 @@ def plot_net_benefit(evaluation: Evaluation) -> Any:
             )
         panel.set(xlabel="Threshold of risk", ylabel="Net benefit", ylim=(-top / 4, top))
         panel.label_outer()
-    return _with_legend(figure)
+    return _with_legend(figure, axes[0, 0])
 
-# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #22047dfa
+# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #7e660184
 def _five_apart(*counts: Floats) -> list[int]:
     "Positions along some rising `counts` of people, between which each is level or gains five."
     table, kept = np.column_stack(counts), [0]
@@ -131,7 +184,7 @@ def _five_apart(*counts: Floats) -> list[int]:
             kept.append(at)
     return kept[1:]
 
-
+# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #34b75ae0
 def _alarm_curves(evaluation: Evaluation, specificity: float) -> Iterator[list[pd.DataFrame]]:
     "For each model, the cases flagged against false alarms, and against years before diagnosis."
     visits = evaluation.visits
@@ -139,86 +192,143 @@ def _alarm_curves(evaluation: Evaluation, specificity: float) -> Iterator[list[p
     years = np.r_[np.inf, np.arange(60, -0.1, -0.25)]
     for (model, _), alarm in alarms_of(evaluation, specificity).items():
         highest = peaks(alarm.risks, visits.person)
-        over = highest > np.r_[np.inf, np.quantile(highest, np.linspace(1, 0, 101)), -1][:, None]
+        cutoffs = np.r_[np.inf, np.quantile(highest, np.linspace(1, 0, 101)), -1]
+        over = highest > cutoffs[:, None]
         kept = [0, *_five_apart(over[:, case].sum(axis=1), over[:, ~case].sum(axis=1)), -1]
         non_case = non_case_weights(visits, alarm.risks, evaluation.horizon)[0]
         false, found = over @ non_case / non_case.sum(), over[:, case].mean(axis=1)
-        early = (lead_times(visits, alarm.risks > alarm.cutoffs)[case] >= years[:, None]).sum(
-            axis=1
-        )
+
+        lead = lead_times(visits, alarm.risks > alarm.cutoffs)[case]
+        early = (lead >= years[:, None]).sum(axis=1)
         timed = _five_apart(np.r_[early, early[-1]])
         yield [
             pd.DataFrame({"model": model, "x": false[kept], "value": found[kept]}),
             pd.DataFrame({"model": model, "x": years[timed], "value": early[timed] / case.sum()}),
         ]
 
-# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #28fa1446
+# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #8913709b
 @themed
-def plot_alarms(evaluation: Evaluation, specificity: float = 0.9) -> Any:
-    "Cases flagged against false alarms over all visits, and how early they are flagged."
+def plot_alarms(evaluation: Evaluation, specificity: float = 0.9, *, figure: Any = None) -> Any:
+    """Plot the cases flagged against false alarms over all visits, and how early they are flagged.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        The result of `evaluate` or `validate`.
+    specificity : float, default 0.9
+        The share of non-cases never flagged, which sets the cutoff for the lead times.
+    figure : Figure or SubFigure, optional
+        Where to draw the panels. By default, on a new figure.
+
+    Returns
+    -------
+    Figure
+        The figure that was drawn on.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> evaluation = dnb.evaluate(dnb.simulate_visits(150), folds=2, bootstraps=20)
+    >>> figure = dnb.plot_alarms(evaluation)
+    """
     visits = evaluation.visits
     trade_offs, warnings = zip(*_alarm_curves(evaluation, specificity), strict=True)
-    figure, (left, right) = panels(1, 2, size=(8.2, 3.1), source=visits.source)
+    figure, (left, right) = panels(1, 2, size=(8.2, 3.1), source=visits.source, on=figure)
     for panel, tables in ((left, trade_offs), (right, warnings)):
         table = pd.concat(tables)
         if len(table) and alarm_groups(visits, evaluation.horizon):
-            list(_lines(evaluation, table, "x", panel, marker="o", markersize=3, markeredgewidth=0))
+            _lines(evaluation, table, "x", panel, marker="o", markersize=3, markeredgewidth=0)
         else:
             panel.text(0.5, 0.5, "too few", ha="center", transform=panel.transAxes)
     left.axvline(1 - specificity, color=GREY, linestyle=":")
-    left.set(
-        xlabel="Non-cases flagged (1 - specificity)",
-        ylabel="Cases flagged",
-        title="Over all cutoffs",
-    )
-    right.set(
-        xlabel="Years before diagnosis",
-        ylabel="Cases already flagged",
-        title=f"At {specificity:.0%} specificity",
-    )
+    left.set(xlabel="Non-cases flagged (1 - specificity)", ylabel="Cases flagged")
+    left.set_title("Over all cutoffs")
+    right.set(xlabel="Years before diagnosis", ylabel="Cases already flagged")
+    right.set_title(f"At {specificity:.0%} specificity")
     right.invert_xaxis()
-    return _with_legend(figure)
+    return _with_legend(figure, left)
 
-# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #f8b1b88e
+# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #83e17651
 @themed
-def plot_person(model: RiskModel, visits: Visits, subject: Hashable) -> Any:
-    "One person's scores and risk over time."
-    import seaborn as sns
+def plot_person(model: RiskModel, visits: Visits, subject: Hashable, *, figure: Any = None) -> Any:
+    """Plot one person's scores and risk over time. The figure is not for sharing.
 
+    Parameters
+    ----------
+    model : RiskModel
+        A fitted model.
+    visits : Visits
+        Records that include the person.
+    subject : hashable
+        Their identifier, as it is in `visits.people`.
+    figure : Figure or SubFigure, optional
+        Where to draw the panels. By default, on a new figure.
+
+    Returns
+    -------
+    Figure
+        The figure that was drawn on.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> visits = dnb.simulate_visits(150)
+    >>> figure = dnb.plot_person(dnb.RiskModel().fit(visits), visits, visits.people["subject"][0])
+    """
     check_visits(visits)
     if not (chosen := visits.people["subject"] == subject).any():
         raise InputError("Nobody has that `subject`. Give it as it is in `visits.people`.")
     own = visits.keep_people(chosen, "Others")
     risks = model.predict_visits(own).query("at_risk")
-    scores = model.fitted.features.raw_scores(own)
+    scores = model.fitted.features.raw_scores(own).set_axis(own.age)
     tests = [test for test in model.fitted.features.tests if scores[test.name].notna().any()][:6]
     size, heights = (6.5, 2.4 + 0.9 * len(tests)), [1] * len(tests) + [2]
-    figure, _ = panels(
-        len(heights), size=size, source=visits.source, sharex=True, height_ratios=heights
-    )
-    for panel, test in zip(figure.axes, tests, strict=False):
-        sns.lineplot(x=own.age, y=scores[test.name].to_numpy(), marker="o", color="black", ax=panel)
+    layout = {"sharex": True, "height_ratios": heights, "squeeze": False}
+    figure, axes = panels(len(heights), size=size, source=visits.source, on=figure, **layout)
+    *of_tests, of_risk = axes[:, 0]
+    for panel, test in zip(of_tests, tests, strict=True):
+        panel.plot(scores[test.name].dropna(), marker="o", color="black")
         usual = np.interp([-2, 2], test.normal, test.values)
         panel.update_datalim([(own.age[0], score) for score in usual])
         panel.margins(y=0.12)
         panel.set(ylabel=test.name)
-    last = figure.axes[-1]
-    sns.lineplot(risks, x="age", y="risk", marker="o", color=IMPAIRED, ax=last)
-    last.fill_between(risks["age"], risks["low"], risks["high"], color=IMPAIRED, alpha=0.2, lw=0)
-    last.set(xlabel="Age (years)", ylabel=f"{model.horizon:g}-year risk", ylim=(0, None))
+    of_risk.plot(risks["age"], risks["risk"], marker="o", color=IMPAIRED)
+    of_risk.fill_between(risks["age"], risks["low"], risks["high"], color=IMPAIRED, alpha=0.2, lw=0)
+    of_risk.set(xlabel="Age (years)", ylabel=f"{model.horizon:g}-year risk", ylim=(0, None))
     if own.people["case"][0] == 1:
-        for panel in figure.axes:
+        for panel in axes.flat:
             line = panel.axvline(own.people["end_age"][0], color="black", linestyle=":")
-        last.legend([line], ["Diagnosed"], loc="upper left")
+        of_risk.legend([line], ["Diagnosed"], loc="upper left")
     return figure
 
+# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #579850f3
+def plot_typical_risk(evaluation: Evaluation, *, figure: Any = None) -> Any:
+    """Plot the scores and out-of-fold risk of a case with a long record and a middling last risk.
 
-def plot_typical_risk(evaluation: Evaluation) -> Any:
-    "A case with a long record and a middling last risk, scored by the fold that left them out."
+    Like `plot_person`, it shows one person's data and is not for sharing.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        The result of `evaluate` or `validate`.
+    figure : Figure or SubFigure, optional
+        Where to draw the panels. By default, on a new figure.
+
+    Returns
+    -------
+    Figure
+        The figure that was drawn on.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> evaluation = dnb.evaluate(dnb.simulate_visits(150), folds=2, bootstraps=20)
+    >>> figure = dnb.plot_typical_risk(evaluation)
+    """
     visits, risks = evaluation.visits, next(iter(evaluation.risks.values()))
     counts, case = np.bincount(visits.person), visits.people["case"].to_numpy() == 1
     long = np.flatnonzero(case & (counts >= np.quantile(counts[case], 0.75, method="lower")))
-    person = long[np.argsort(risks.at_visits[counts.cumsum()[long] - 1])[len(long) // 2]]
-    return plot_person(
-        risks.models[evaluation.fold[person]], visits, visits.people["subject"][person]
-    )
+    last_risks = risks.at_visits[counts.cumsum()[long] - 1]
+    person = long[np.argsort(last_risks)[len(long) // 2]]
+    model = risks.models[evaluation.fold[person]]
+    return plot_person(model, visits, visits.people["subject"][person], figure=figure)

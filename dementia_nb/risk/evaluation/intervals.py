@@ -24,7 +24,15 @@ def instability(predictions: Floats) -> float:
     refitting, total = (len(centred) - 1) * centred.var(axis=0).mean(), centred.var()
     return float(min(refitting / total, 1)) if total > 0 else 0.0
 
-# %% ../../../nbs/05_risk/01_evaluation/02_intervals.ipynb #351c103b
+# %% ../../../nbs/05_risk/01_evaluation/02_intervals.ipynb #73151d9e
+def _share_interval(share: float, error: float, people: int, t: float) -> Floats:
+    "Wilson's interval for the sample size that the standard error implies."
+    variance = share * (1 - share)
+    size = variance / error**2 if min(error, share, 1 - share) > 1e-9 else people
+    half = t * np.sqrt(size * variance + t**2 / 4)
+    return np.asarray((size * share + t**2 / 2 + np.array([-half, half])) / (size + t**2))
+
+# %% ../../../nbs/05_risk/01_evaluation/02_intervals.ipynb #ba5e92fd
 class Estimate(NamedTuple):
     "A measure in each bootstrap sample, and what its interval needs to know."
 
@@ -42,12 +50,8 @@ def interval(estimate: Estimate, error: float) -> tuple[float, float, float]:
     t = stdtrit(estimate.size - 1, 0.975)
     if estimate.scale in ("share", "percent"):
         whole = 100 if estimate.scale == "percent" else 1
-        share, error = np.clip(value / whole, 0, 1), error / whole
-        size = (
-            share * (1 - share) / error**2 if min(error, share, 1 - share) > 1e-9 else estimate.size
-        )
-        half = t * np.sqrt(size * share * (1 - share) + t**2 / 4)
-        low, high = whole * (size * share + t**2 / 2 + np.array([-half, half])) / (size + t**2)
+        share = np.clip(value / whole, 0, 1)
+        low, high = whole * _share_interval(share, error / whole, estimate.size, t)
         return value, np.clip(low, 0, value), max(min(high, whole), value)
     if error < 1e-12:
         return np.nan, np.nan, np.nan

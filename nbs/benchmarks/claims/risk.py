@@ -6,7 +6,6 @@ chance of a diagnosis is known in closed form.
 """
 
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,48 +15,34 @@ import dementia_nb as dnb
 from dementia_nb.cohorts.histories import followed
 from dementia_nb.risk.evaluation import accuracy, sentences
 from dementia_nb.risk.evaluation.alarms import alarm_measures, non_case_weights, training_cutoffs
-from dementia_nb.risk.evaluation.cross_validation import landmark_rows
+from dementia_nb.risk.evaluation.cross_validation import BASELINES, landmark_rows
 from dementia_nb.risk.evaluation.evaluate import Evaluation
-from dementia_nb.risk.evaluation.measures import BASELINES
 
 from .cohorts import FOLLOW_UPS, FollowUp, cohort, true_risk
 from .trials import Outcome
 
-SIZES = (
-    40,
-    100,
-    200,
-    70,
-    400,
-    100,
-    200,
-    1000,
-    150,
-    70,
-    40,
-    100,
-    300,
-    70,
-    400,
-    150,
-    200,
-    100,
-    600,
-    3000,
-)
+# Of every twenty seeds, how many have each size. Intervals are likeliest to fail in small cohorts.
+SEEDS_BY_SIZE = {40: 2, 70: 3, 100: 4, 150: 2, 200: 3, 300: 1, 400: 2, 600: 1, 1000: 1, 3000: 1}
+SIZES = tuple(size for size, seeds in SEEDS_BY_SIZE.items() for _ in range(seeds))
 HORIZON, SPECIFICITY, PREVALENCE, BOOTSTRAPS = 5.0, 0.9, 0.1, 100
 DECLINE = (6, 6)  # points lost before onset, where there is an effect
 NEGLIGIBLE = 0.05  # a slope or an observed/expected this close to 1 is not off
-WORDS = {"demographics": "demographics alone", "latest scores": "the latest scores"}
 
 
 Population = list[dnb.Visits]  # in as many parts as there are folds, one for each fold's model
 
 
-@cache
-def _population(people: int, follow_up: FollowUp, effect: bool) -> Population:
-    decline = DECLINE if effect else (0, 0)
-    return [followed(cohort(people // 5, 10**6 + x, follow_up, decline=decline)) for x in range(5)]
+def _population(people: int, seed: int, follow_up: FollowUp, effect: bool) -> Population:
+    """New people on whom to measure the truth for a cohort of `people`.
+
+    They are drawn afresh for every seed, or their own sampling error would shift all seeds alike.
+    Twenty times the cohort costs an exact interval 0.6 points of coverage. On noise fewer will do,
+    since only the alarm's truth then depends on their outcomes.
+    """
+    size, decline = (20 * people, DECLINE) if effect else (8 * people, (0, 0))
+    others = followed(cohort(max(size, 2000), seed + 10**6, follow_up, decline=decline))
+    part = np.arange(len(others.people)) % 5
+    return [others.keep_people(part == fold, "Other parts") for fold in range(5)]
 
 
 def _accuracy_on(others: dnb.Visits, models: dict[str, Any], landmarks: Any) -> pd.DataFrame:
@@ -145,7 +130,7 @@ def _coverage(
 
 def _claims(study: str, text: str, truth: dict[str, float], effect: bool) -> Iterator[Outcome]:
     """What the sentences in `text` assert, beside what is true."""
-    for baseline, words in WORDS.items():
+    for baseline, words in sentences.BASELINE_WORDS.items():
         beats, worse = (
             f"It {verb} a model of {words}" in text for verb in ("beats", "is worse than")
         )
@@ -201,7 +186,7 @@ def trial(people: int, seed: int) -> Iterator[Outcome]:
     options: dict[str, Any] = {"bootstraps": BOOTSTRAPS, "seed": seed}
     for effect in (False, True):
         visits = cohort(people, seed, follow_up, decline=DECLINE if effect else (0, 0))
-        others = _population(max(4000, 8 * people), follow_up, effect)
+        others = _population(people, seed, follow_up, effect)
         try:
             evaluation = dnb.evaluate(visits, HORIZON, models=dnb.RiskModel(HORIZON), **options)
         except dnb.InputError:
