@@ -36,7 +36,7 @@ def _check_gives_a_risk(fitted: Fitted) -> None:
     if not fitted.hazards or not np.isfinite(cumulative_incidence(x, fitted.hazards)).all():
         raise ValueError("The model gives no risk.")
 
-# %% ../../nbs/05_risk/08_saved_models.ipynb #830dda7b
+# %% ../../nbs/05_risk/08_saved_models.ipynb #3e63468e
 def fitted_from(model: dict[str, Any]) -> Fitted:
     "What a saved model of any format had learned."
     saved = _migrated(model)
@@ -49,7 +49,7 @@ def fitted_from(model: dict[str, Any]) -> Fitted:
         )
         for hazard in saved["hazards"]
     ]
-    rebuilt = {
+    rebuilt: dict[str, Any] = {
         "features": features_from(saved["features"]),
         "centre": centre,
         "hazards": hazards,

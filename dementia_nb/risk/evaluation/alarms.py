@@ -151,7 +151,7 @@ def _cutoff(counts: Floats, visits: Visits, alarm: Alarm, target: float) -> Esti
     size = min((highest >= value).sum(), (highest <= value).sum())
     return Estimate(value + (in_samples - in_data), "share", size)
 
-# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #a2d7bdb8
+# %% ../../../nbs/05_risk/01_evaluation/05_alarms.ipynb #9a704a87
 def _group_alarms(
     counts: Floats,
     visits: Visits,
@@ -185,7 +185,7 @@ def all_alarms(
     shown, order = alarm_groups(visits, horizon), list(groups_of(visits.people))
     risks = {model: alarm.risks for (model, _), alarm in alarms.items()}
     non_case = {model: non_case_weights(visits, risks[model], horizon, counts) for model in risks}
-    found = {}
+    found: dict[tuple[str, ...], Estimate] = {}
     for (model, rule), alarm in alarms.items():
         measures = _group_alarms(counts, visits, alarm, non_case[model], prevalence, shown)
         found |= {(model, group, rule, name): estimate for group, name, estimate in measures}

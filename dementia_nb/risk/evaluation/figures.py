@@ -248,7 +248,7 @@ def plot_alarms(evaluation: Evaluation, specificity: float = 0.9, *, figure: Any
     right.invert_xaxis()
     return _with_legend(figure, left)
 
-# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #83e17651
+# %% ../../../nbs/05_risk/01_evaluation/07_figures.ipynb #d068e412
 @themed
 def plot_person(model: RiskModel, visits: Visits, subject: Hashable, *, figure: Any = None) -> Any:
     """Plot one person's scores and risk over time. The figure is not for sharing.
@@ -283,7 +283,7 @@ def plot_person(model: RiskModel, visits: Visits, subject: Hashable, *, figure: 
     scores = model.fitted.features.raw_scores(own).set_axis(own.age)
     tests = [test for test in model.fitted.features.tests if scores[test.name].notna().any()][:6]
     size, heights = (6.5, 2.4 + 0.9 * len(tests)), [1] * len(tests) + [2]
-    layout = {"sharex": True, "height_ratios": heights, "squeeze": False}
+    layout: dict[str, Any] = {"sharex": True, "height_ratios": heights, "squeeze": False}
     figure, axes = panels(len(heights), size=size, source=visits.source, on=figure, **layout)
     *of_tests, of_risk = axes[:, 0]
     for panel, test in zip(of_tests, tests, strict=True):

@@ -29,7 +29,7 @@ def _too_few(row: Any) -> str:
     counts = f"{row['cases']:,} cases among {row['people']:,} people"
     return f"With {counts}, too few were diagnosed or followed long enough"
 
-# %% ../../../nbs/05_risk/01_evaluation/08_sentences.ipynb #925b35e7
+# %% ../../../nbs/05_risk/01_evaluation/08_sentences.ipynb #0ebeb2cf
 BASELINE_WORDS = {"demographics": "demographics alone", "latest scores": "the latest scores"}
 
 
@@ -50,8 +50,8 @@ def risk_finding(evaluation: Evaluation) -> str:
     --------
     >>> import dementia_nb as dnb
     >>> evaluation = dnb.evaluate(dnb.simulate_visits(150), folds=2, bootstraps=20)
-    >>> dnb.risk_finding(evaluation)
-    'For a diagnosis within 5 years, the risk model has an AUC of ...'
+    >>> print(dnb.risk_finding(evaluation))
+    For a diagnosis within 5 years, the risk model has an AUC of ...
     """
     name, horizon = next(iter(evaluation.risks)), evaluation.horizon
     aucs = {
@@ -78,7 +78,7 @@ def risk_finding(evaluation: Evaluation) -> str:
     groups = group_rows(evaluation.visits.people, evaluation.rows, horizon)
     return " ".join([text, *pooling_notes(groups, horizon)])
 
-# %% ../../../nbs/05_risk/01_evaluation/08_sentences.ipynb #7d1f692d
+# %% ../../../nbs/05_risk/01_evaluation/08_sentences.ipynb #efabf4b0
 def calibration_finding(evaluation: Evaluation) -> str:
     """State whether the first model's risks can be taken at face value.
 
@@ -96,8 +96,8 @@ def calibration_finding(evaluation: Evaluation) -> str:
     --------
     >>> import dementia_nb as dnb
     >>> evaluation = dnb.evaluate(dnb.simulate_visits(150), folds=2, bootstraps=20)
-    >>> dnb.calibration_finding(evaluation)
-    "The risk model... Observed over expected diagnoses is ..."
+    >>> print(dnb.calibration_finding(evaluation))
+    The risk model... Observed over expected diagnoses is ...
     """
     name = next(iter(evaluation.risks))
     rows = _overall(evaluation.accuracy, model=name)
@@ -161,7 +161,7 @@ def alarm_finding(alarms: pd.DataFrame, prevalence: float) -> str:
         f"{quote(rows.loc['PPV'], '.0%')}, which is {verdict} than the prevalence."
     )
 
-# %% ../../../nbs/05_risk/01_evaluation/08_sentences.ipynb #f90f50ab
+# %% ../../../nbs/05_risk/01_evaluation/08_sentences.ipynb #e05f7da4
 def risk_methods(evaluation: Evaluation) -> str:
     """Describe how the risk model was fitted and judged, for a manuscript.
 
@@ -179,8 +179,8 @@ def risk_methods(evaluation: Evaluation) -> str:
     --------
     >>> import dementia_nb as dnb
     >>> evaluation = dnb.evaluate(dnb.simulate_visits(150), folds=2, bootstraps=20)
-    >>> dnb.risk_methods(evaluation)
-    'The risk of a diagnosis within 5 years was estimated by ...'
+    >>> print(dnb.risk_methods(evaluation))
+    The risk of a diagnosis within 5 years was estimated by ...
     """
     fitted = evaluation.risks["risk model"].models[0].fitted
     landmarks = ", ".join(f"{landmark:g}" for landmark in evaluation.rows["landmark"].unique())
