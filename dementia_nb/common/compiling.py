@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 
-# %% ../../nbs/01_common/14_compiling.ipynb #57d1be21
+# %% ../../nbs/01_common/14_compiling.ipynb #6febc32a
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -19,8 +19,9 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     "Compile a function with Numba's `options`, keeping the machine code wherever that is possible."
 
     def compile_function(function: Function) -> Function:
+        in_a_module = function.__module__ != "__main__"
         try:
-            return cast(Function, njit(cache=True, nogil=True, **options)(function))
+            return cast(Function, njit(cache=in_a_module, nogil=True, **options)(function))
         except RuntimeError:  # Numba found no writable folder
             return cast(Function, njit(nogil=True, **options)(function))
 

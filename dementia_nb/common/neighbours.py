@@ -14,9 +14,10 @@ from .arrays import Floats, Labels, Singles
 from .compiling import compiled
 from .workers import map_in_threads
 
-# %% ../../nbs/01_common/10_neighbours.ipynb #77ad6578
+# %% ../../nbs/01_common/10_neighbours.ipynb #ee36b552
 @compiled()
 def _keep_largest(closeness: Singles, best: Singles, found: NDArray[np.int32]) -> None:
+    "Fill each row of `best` with its largest values, and `found` with their positions."
     last = best.shape[1] - 1
     for row in range(len(closeness)):
         worst = best[row, last]
@@ -25,15 +26,13 @@ def _keep_largest(closeness: Singles, best: Singles, found: NDArray[np.int32]) -
             if value > worst:
                 place = last
                 while place > 0 and best[row, place - 1] < value:
-                    best[row, place], found[row, place] = (
-                        best[row, place - 1],
-                        found[row, place - 1],
-                    )
+                    best[row, place] = best[row, place - 1]
+                    found[row, place] = found[row, place - 1]
                     place -= 1
                 best[row, place], found[row, place] = value, candidate
                 worst = best[row, last]
 
-
+# %% ../../nbs/01_common/10_neighbours.ipynb #33babc5a
 def nearest(
     points: Floats, reference: Floats, k: int, workers: int | None = None
 ) -> tuple[NDArray[np.int32], Floats]:

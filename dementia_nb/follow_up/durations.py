@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['Tests', 'MOST_TESTS', 'Durations', 'exact_composites', 'check_minutes', 'has_minutes', 'battery_durations']
 
-# %% ../../nbs/08_follow_up/01_durations.ipynb #639637da
+# %% ../../nbs/08_follow_up/01_durations.ipynb #0666f4b1
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import chain
 from math import fsum
 
 import numpy as np
@@ -17,13 +16,13 @@ import pandas as pd
 from ..cohorts.battery import Battery
 from ..common.errors import InputError, check_choice, check_number
 
-# %% ../../nbs/08_follow_up/01_durations.ipynb #2a7feabe
+# %% ../../nbs/08_follow_up/01_durations.ipynb #2c0425e9
 Tests = frozenset[str]
 
 
 @dataclass(frozen=True)
 class Durations:
-    "The tests that can be given."
+    "The tests that can be given, and how long they take."
 
     minutes: dict[str, float]  # of each test alone, in the battery's order
     columns: dict[str, list[int]]  # where its scores are among the battery's
@@ -32,11 +31,11 @@ class Durations:
 
     def time(self, tests: Iterable[str]) -> float:
         "The minutes that `tests` take together."
-        return round(fsum(map(self.minutes.__getitem__, tests)), 6)
+        return round(fsum(self.minutes[test] for test in tests), 6)
 
     def scores(self, tests: Iterable[str]) -> list[int]:
         "The columns that `tests` yield."
-        return sorted(chain.from_iterable(map(self.columns.__getitem__, tests)))
+        return sorted([column for test in tests for column in self.columns[test]])
 
     def needed_for(self, columns: Iterable[int]) -> Tests:
         "The tests that must be given to obtain these columns."
@@ -46,7 +45,8 @@ class Durations:
 
     def in_order(self, tests: Tests) -> list[str]:
         "`tests` in the battery's order, but each after those that it requires."
-        return sorted((t for t in self.minutes if t in tests), key=lambda t: len(self.needs[t]))
+        listed = [test for test in self.minutes if test in tests]
+        return sorted(listed, key=lambda test: len(self.needs[test]))
 
     def candidates(self) -> list[Tests]:
         "Each test that yields a score, with whatever it requires."
@@ -92,23 +92,13 @@ def exact_composites(scores: pd.DataFrame, test: pd.Series) -> list[str]:
             composites.append((rarer_sign * relation).idxmax())
     return list(dict.fromkeys(composites))
 
-# %% ../../nbs/08_follow_up/01_durations.ipynb #2cca39ab
-MOST_TESTS = 200
-
-
+# %% ../../nbs/08_follow_up/01_durations.ipynb #30138349
 def check_minutes(minutes: Mapping[str, float] | None) -> None:
     "Refuse anything but positive minutes by test."
     if not isinstance(minutes, Mapping | None):
         raise InputError(f"`minutes` must map tests to minutes, as in {{'MoCA': 12}}: {minutes!r}.")
     for test, value in (minutes or {}).items():
         check_number(f"minutes of {test}", value, 0, strict=True)
-
-
-def _with_requirements(test: str, requires: Mapping[str, list[str]]) -> Tests:
-    needed, more = Tests(), Tests([test])
-    while more != needed:
-        needed, more = more, more.union(*(requires.get(each, []) for each in more))
-    return needed
 
 
 def _describe(
@@ -126,10 +116,35 @@ def _describe(
         times[test] = value
     return facts, times[times > 0]
 
-# %% ../../nbs/08_follow_up/01_durations.ipynb #0ba96082
+
 def has_minutes(battery: Battery) -> bool:
     "Whether the dictionary times any test."
     return not _describe(battery, None)[1].empty
+
+# %% ../../nbs/08_follow_up/01_durations.ipynb #c3228074
+def _with_requirements(test: str, requires: Mapping[str, list[str]]) -> Tests:
+    "`test`, and every test that it requires directly or through others."
+    needed, more = Tests(), Tests([test])
+    while more != needed:
+        needed, more = more, more.union(*(requires.get(each, []) for each in more))
+    return needed
+
+
+def _prerequisites(offered: pd.DataFrame, times: pd.Series) -> dict[str, Tests]:
+    "What each offered test needs, and what each test that is needed needs in turn."
+    requires = offered.dropna(subset="requires").groupby("test")["requires"].agg(list).to_dict()
+    needs = {test: _with_requirements(test, requires) for test in offered["test"].unique()}
+    for test, needed in list(needs.items()):
+        if untimed := sorted(needed - set(times.index)):
+            raise InputError(
+                f"{test!r} requires {untimed[0]!r}, whose minutes are unknown. Give them with "
+                "`minutes`, or include its scores."
+            )
+        needs |= {each: _with_requirements(each, requires) for each in needed}
+    return needs
+
+# %% ../../nbs/08_follow_up/01_durations.ipynb #4ba3903a
+MOST_TESTS = 200
 
 
 def battery_durations(battery: Battery, minutes: Mapping[str, float] | None = None) -> Durations:
@@ -145,23 +160,16 @@ def battery_durations(battery: Battery, minutes: Mapping[str, float] | None = No
         raise InputError(f"{len(times):,} tests have minutes; the limit is {MOST_TESTS}.")
     composites = exact_composites(battery.scores.loc[:, timed], facts["test"])
     offered = facts.assign(column=range(len(facts)))[timed].drop(composites)
-    requires = offered.dropna(subset="requires").groupby("test")["requires"].agg(list).to_dict()
-    needs = {test: _with_requirements(test, requires) for test in offered["test"].unique()}
-    for test, needed in list(needs.items()):
-        if untimed := sorted(needed - set(times.index)):
-            raise InputError(
-                f"{test!r} requires {untimed[0]!r}, whose minutes are unknown. Give them with "
-                "`minutes`, or include its scores."
-            )
-        needs |= {each: _with_requirements(each, requires) for each in needed}
+    needs = _prerequisites(offered, times)
     left_out = {"they have no minutes": facts.index[~timed], "they are sums of tests": composites}
+    notes = [
+        f"Not offered as tests, since {why}: {', '.join(names)}."
+        for why, names in left_out.items()
+        if len(names)
+    ]
     return Durations(
-        {test: float(time) for test, time in times.items() if test in needs},
-        {test: offered["column"][offered["test"] == test].tolist() for test in needs},
-        needs,
-        tuple(
-            f"Not offered as tests, since {why}: {', '.join(names)}."
-            for why, names in left_out.items()
-            if len(names)
-        ),
+        minutes={test: float(time) for test, time in times.items() if test in needs},
+        columns={test: offered["column"][offered["test"] == test].tolist() for test in needs},
+        needs=needs,
+        notes=tuple(notes),
     )

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from sklearn import config_context
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -192,6 +193,54 @@ def test_names_stay_text_and_the_result_pickles():
     assert "<b>" not in selection._repr_html_()
     assert render(plot_search(selection)) != render(plot_validation(selection.validation))
     assert repr(pickle.loads(pickle.dumps(selection))) == repr(selection)
+
+
+def test_plots_draw_where_the_reader_asks():
+    selection = dnb.select_features(awkward_battery(0), classifiers="LDA")
+    figure = Figure(layout="constrained")
+    above, below = figure.subfigures(2)
+    axes = above.subplots()
+    assert plot_search(selection, ax=axes) is above and axes.lines
+    assert plot_validation(selection.validation, figure=below) is below
+    assert len(figure.axes) == 3 and render(figure)
+
+
+def test_the_paper_table_sets_our_choices_beside_the_published_ones():
+    battery = dnb.simulate_battery(200).keep_features(["LOGIMEM", "TRAILB", "MEMUNITS", "VEG"])
+    selection = dnb.select_features(battery, classifiers=["NB", "QDA", "LDA"], max_features=1)
+    table = selection.paper_table()
+    assert list(table) == ["Test", "Feature", "Domain", *EXACT, "Union", "Published union"]
+    assert table.map(type).eq(str).all(axis=None)
+
+    searched, held_out, published = table[EXACT].head(3).astype(float).to_numpy() / 100
+    ours = selection.validation.table.set_index("classifier").loc[EXACT]
+    assert searched == pytest.approx(ours["accuracy"].to_numpy(), abs=5e-5)
+    assert held_out == pytest.approx(ours["held-out accuracy"].to_numpy(), abs=5e-5)
+    assert published == pytest.approx([0.7398, 0.7126, 0.7176])
+
+    features = table[3:].set_index("Feature")
+    assert list(features.index) == ["F4 LOGIMEM", "F5 MEMUNITS", "F28 TRAILB", "F24 VEG"]
+    assert features["Domain"].tolist() == ["M", "M", "E", "L"]
+    assert features["Published union"].tolist() == ["yes", "no", "yes", "yes"]
+    for column, chosen in {**selection.selected, "Union": selection.union}.items():
+        starred = features.index[features[column] == "*"]
+        assert {label.split()[1] for label in starred} == set(chosen)
+
+    alone = table.drop(index=2, columns="Published union").reset_index(drop=True)
+    pd.testing.assert_frame_equal(selection.paper_table(published=False), alone)
+
+
+def test_the_paper_table_of_a_users_own_battery_and_classifier():
+    battery = awkward_battery(0).keep_features(["first", "second", "seconds"])
+    own = {"LDA": LogisticRegression(), "Union": "NB"}
+    table = dnb.select_features(battery, classifiers=own, folds=2, max_features=1).paper_table()
+    assert list(table) == ["Feature", "Union", "LDA", "Union"]
+    assert table.iloc[2].tolist() == ["Published accuracy (%)", "71.76", "", ""]
+
+    dictionary = pd.DataFrame({"domain": ["mood", "Memory"]}, index=["first", "seconds"])
+    described = dnb.select_features(replace(battery, dictionary=dictionary), classifiers="LDA")
+    rows = described.paper_table()[["Feature", "Domain"]][3:]
+    assert rows.to_numpy().tolist() == [["first", "mood"], ["second", ""], ["seconds", "M"]]
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 
 import dementia_nb as dnb
+from dementia_nb.common.theme import render
 from dementia_nb.follow_up.durations import battery_durations
 
 FEATURES = ["LOGIMEM", "MEMUNITS", "ANIMALS", "TRAILB", "WAIS", "BOSTON"]
@@ -69,6 +71,13 @@ def test_gaps_and_constant_scores_are_borne():
     battery = dnb.simulate_battery(200, versions=True, missing_codes=True)
     flat = replace(battery, scores=battery.scores.assign(WAIS=3.0, BOSTON=np.nan))
     assert dnb.shorten_battery(flat).curves["AUC"].between(0.4, 1).all()
+
+
+def test_the_plot_draws_on_the_readers_figure(battery):
+    short, figure = dnb.shorten_battery(battery, battery.truth["subtype"]), Figure()
+    assert dnb.plot_short_battery(short, figure=figure) is figure
+    assert [axes.get_title() for axes in figure.axes] == ["everyone", "C1", "C2"]
+    assert render(figure)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Moments', 'Gaussian', 'LinearDiscriminant', 'log_normal', 'QuadraticDiscriminant', 'NaiveBayes']
 
-# %% ../../../nbs/06_selection/01_classifiers/01_gaussian.ipynb #9ced38b9
+# %% ../../../nbs/06_selection/01_classifiers/01_gaussian.ipynb #e6060b17
 from abc import abstractmethod
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..folds import Folds
 from dementia_nb.selection.forward import (
     QDA_SHRINKAGE,
     Exhaustive,
-    Wrapper,
+    ForwardSelector,
     paper_classifier,
     with_preparation,
 )
@@ -35,8 +35,8 @@ class Moments:
             values -= self.means[-1][:, None]
             self.covariances.append(values @ values.T / values.shape[1])
 
-# %% ../../../nbs/06_selection/01_classifiers/01_gaussian.ipynb #24068d06
-class Gaussian(Wrapper):
+# %% ../../../nbs/06_selection/01_classifiers/01_gaussian.ipynb #9f83413a
+class Gaussian(ForwardSelector):
     "A classifier that compares two normal densities."
 
     name: str
@@ -53,26 +53,26 @@ class Gaussian(Wrapper):
         "For each group, up to a shared constant: a row per candidate, a column per test person."
 
     def score(self, chosen: list[int], candidates: Indices) -> Floats:
-        calls, unlucky, lucky = [], [], []
+        predictions, ties_wrong, ties_right = [], [], []
         for moments, test in zip(self.moments, self.folds.test, strict=True):
             normal, impaired = self.log_likelihoods(moments, chosen, candidates)
             odds, truth = impaired - normal, self.folds.impaired[test]
-            tied = np.abs(odds) <= 1e-9 + 1e-11 * np.abs(normal)
-            calls.append(odds > 0)
-            unlucky.append(calls[-1] & ~tied | tied & ~truth)
-            lucky.append(calls[-1] & ~tied | tied & truth)
-        scores, floors, ceilings = map(self.folds.accuracy, (calls, unlucky, lucky))
-        for position in np.flatnonzero((ceilings > floors) & (ceilings >= floors.max())):
+            predicted, tied = odds > 0, np.abs(odds) <= 1e-9 + 1e-11 * np.abs(normal)
+            predictions.append(predicted)
+            ties_wrong.append((predicted & ~tied) | (tied & ~truth))
+            ties_right.append((predicted & ~tied) | (tied & truth))
+        scores, lowest, highest = map(self.folds.accuracy, (predictions, ties_wrong, ties_right))
+        for position in np.flatnonzero((highest > lowest) & (highest >= lowest.max())):
             pipeline = with_preparation(paper_classifier(self.name, self.folds.impaired))
-            referee = Exhaustive(self.folds, pipeline)
-            ruling = referee.cross_validate([*chosen, int(candidates[position])])
-            if ruling > -np.inf:  # scikit-learn's LDA fails on a lone constant feature
-                scores[position] = ruling
+            columns = [*chosen, int(candidates[position])]
+            refitted = Exhaustive(self.folds, pipeline).cross_validate(columns)
+            if refitted > -np.inf:  # scikit-learn's LDA fails on a lone constant feature
+                scores[position] = refitted
         return scores
 
-# %% ../../../nbs/06_selection/01_classifiers/01_gaussian.ipynb #b68c42de
+# %% ../../../nbs/06_selection/01_classifiers/01_gaussian.ipynb #a349a5b3
 class LinearDiscriminant(Gaussian):
-    "LDA."
+    "Linear discriminant analysis."
 
     name = "LDA"
 
@@ -91,14 +91,14 @@ class LinearDiscriminant(Gaussian):
         odds = slopes[:, :-1] @ centred[chosen] + slopes[:, -1:] * centred[candidates]
         return [np.zeros_like(odds), odds]
 
-# %% ../../../nbs/06_selection/01_classifiers/01_gaussian.ipynb #9568e777
+# %% ../../../nbs/06_selection/01_classifiers/01_gaussian.ipynb #d17352dc
 def log_normal(deviations: Floats, variances: Floats) -> Floats:
     "Twice the log density, less a constant, of each row of `deviations`."
     return np.asarray(-(deviations**2) / variances[:, None] - np.log(variances)[:, None])
 
 
 class QuadraticDiscriminant(Gaussian):
-    "QDA."
+    "Quadratic discriminant analysis."
 
     name = "QDA"
 
@@ -112,8 +112,8 @@ class QuadraticDiscriminant(Gaussian):
             centred = fold.test - mean[:, None]
             white, slopes = whiten @ centred[chosen], whiten @ covariance[chosen][:, candidates]
             shared = 2 * np.log(whiten.diagonal()).sum() - (white**2).sum(axis=0)
-            left = covariance.diagonal()[candidates] - (slopes**2).sum(axis=0)
-            groups.append(shared + log_normal(centred[candidates] - slopes.T @ white, left))
+            residual = covariance.diagonal()[candidates] - (slopes**2).sum(axis=0)
+            groups.append(shared + log_normal(centred[candidates] - slopes.T @ white, residual))
         return groups
 
     def score(self, chosen: list[int], candidates: Indices) -> Floats:

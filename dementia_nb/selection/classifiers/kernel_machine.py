@@ -5,27 +5,28 @@
 # %% auto #0
 __all__ = ['radial_basis', 'fit_kernel_machine', 'KernelMachine']
 
-# %% ../../../nbs/06_selection/01_classifiers/03_kernel_machine.ipynb #5111cefa
+# %% ../../../nbs/06_selection/01_classifiers/03_kernel_machine.ipynb #1e3411b6
 import numpy as np
 
 from ...common.arrays import Flags, Floats, Indices
 from ..folds import Folds, equal_weights
-from ..forward import Wrapper, best_of
+from ..forward import ForwardSelector, best_of
 
-# %% ../../../nbs/06_selection/01_classifiers/03_kernel_machine.ipynb #99552646
+# %% ../../../nbs/06_selection/01_classifiers/03_kernel_machine.ipynb #1374e002
 def radial_basis(scores: Floats, centres: Floats, log_factor: Floats | float = 0.0) -> Floats:
     "The kernel between each centre and each person, then a row of ones; all times a factor."
     width = len(scores)
-    left = np.zeros((centres.shape[1] + 1, width + 3), np.float32)
-    left[:-1, :width], left[:-1, width] = 2 * centres.T / width, -(centres**2).mean(axis=0)
-    left[:-1, -2], left[:, -1] = -1, 1
-    right = np.ones((width + 3, scores.shape[1]), np.float32)
-    right[:width], right[-2], right[-1] = scores, (scores**2).mean(axis=0), log_factor
-    exponent = left @ right
+    of_centres = np.zeros((centres.shape[1] + 1, width + 3), np.float32)
+    of_centres[:-1, :width] = 2 * centres.T / width
+    of_centres[:-1, width] = -(centres**2).mean(axis=0)
+    of_centres[:-1, -2], of_centres[:, -1] = -1, 1
+    of_people = np.ones((width + 3, scores.shape[1]), np.float32)
+    of_people[:width], of_people[-2], of_people[-1] = scores, (scores**2).mean(axis=0), log_factor
+    exponent = of_centres @ of_people
     # Without the floor, outliers give subnormal numbers, on which arithmetic is very slow.
     return np.asarray(np.exp(np.maximum(exponent, -20, out=exponent), out=exponent))
 
-
+# %% ../../../nbs/06_selection/01_classifiers/03_kernel_machine.ipynb #ab2b7ba7
 def fit_kernel_machine(scores: Floats, impaired: Flags, centres: Floats) -> tuple[Floats, float]:
     "A coefficient for each row of `radial_basis`, and how much of the loss they remove."
     weights = equal_weights(impaired)
@@ -43,39 +44,41 @@ def fit_kernel_machine(scores: Floats, impaired: Flags, centres: Floats) -> tupl
     coefficients = np.linalg.solve(system, moments)
     return coefficients, float(coefficients @ moments)
 
-# %% ../../../nbs/06_selection/01_classifiers/03_kernel_machine.ipynb #4b3862c3
-class KernelMachine(Wrapper):
+# %% ../../../nbs/06_selection/01_classifiers/03_kernel_machine.ipynb #ecd20d3e
+class KernelMachine(ForwardSelector):
     "Stands in for the support vector machine with a radial kernel."
 
-    coarse_centres, centres, finalists, appeals = 48, 128, 3, 2
+    coarse_centres, centres = 48, 128
+    shortlist, rechecks = 3, 2
     method = f"least-squares stand-in on {centres} kernel centres; shortlisted search"
 
     def __init__(self, folds: Folds, seed: int = 0) -> None:
         super().__init__(folds, seed)
-        self.order = self.rng.permutation(folds.people)
-        self.merits: dict[tuple[int, ...], float] = {}
+        self.order = self.rng.permutation(folds.people)  # the first people serve as centres
+        self.reductions: dict[tuple[int, ...], float] = {}
 
-    def merit(self, columns: tuple[int, ...]) -> float:
+    def loss_reduction(self, columns: tuple[int, ...]) -> float:
         "How much of the loss a coarse machine removes with these features."
-        if columns not in self.merits:
+        if columns not in self.reductions:
             scores = self.folds.standardised(0, columns).clip(-100, 100)
             centres = scores[:, self.order[: self.coarse_centres]]
-            self.merits[columns] = fit_kernel_machine(scores, self.folds.impaired, centres)[1]
-        return self.merits[columns]
+            _, self.reductions[columns] = fit_kernel_machine(scores, self.folds.impaired, centres)
+        return self.reductions[columns]
 
-    def calls(self, fold: int, columns: list[int]) -> Flags:
-        "Whom the machine calls impaired in one test fold."
+    def predictions(self, fold: int, columns: list[int]) -> Flags:
+        "Whom the machine classifies as impaired in one test fold."
         folds, train = self.folds, self.folds.train[fold]
         scores = folds.standardised(fold, columns)
-        centres = scores[:, self.order[folds.fold[self.order] != fold][: self.centres]]
+        in_training = self.order[folds.fold[self.order] != fold]
+        centres = scores[:, in_training[: self.centres]]
         coefficients, _ = fit_kernel_machine(scores[:, train], folds.impaired[train], centres)
         return np.asarray(coefficients @ radial_basis(scores[:, folds.test[fold]], centres) > 0)
 
     def score(self, chosen: list[int], candidates: Indices) -> Floats:
         scores = np.full(len(candidates), -np.inf)
-        merits = np.array([self.merit((*chosen, candidate)) for candidate in candidates])
-        for position in best_of(merits, self.finalists):
+        reductions = np.array([self.loss_reduction((*chosen, each)) for each in candidates])
+        for position in best_of(reductions, self.shortlist):
             columns = [*chosen, candidates[position]]
-            calls = [self.calls(fold, columns) for fold in range(self.folds.count)]
-            scores[position] = self.folds.accuracy(calls)
+            predictions = [self.predictions(fold, columns) for fold in range(self.folds.count)]
+            scores[position] = self.folds.accuracy(predictions)
         return scores

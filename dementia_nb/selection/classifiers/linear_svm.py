@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['fit_linear_svm', 'LinearSvmFold', 'LinearSvm']
 
-# %% ../../../nbs/06_selection/01_classifiers/02_linear_svm.ipynb #8fcfc6dd
+# %% ../../../nbs/06_selection/01_classifiers/02_linear_svm.ipynb #67ba81c1
 import numpy as np
 
 from ...common.arrays import Flags, Floats, Indices
 from ..folds import Folds
-from ..forward import Wrapper, best_of
+from ..forward import ForwardSelector, best_of
 
 # %% ../../../nbs/06_selection/01_classifiers/02_linear_svm.ipynb #ffd94ace
 def fit_linear_svm(design: Floats, signs: Floats, weights: Floats, start: Floats) -> Floats:
@@ -35,7 +35,7 @@ def fit_linear_svm(design: Floats, signs: Floats, weights: Floats, start: Floats
         loss, active = new_loss, new_active
     return slopes
 
-# %% ../../../nbs/06_selection/01_classifiers/02_linear_svm.ipynb #3261fb68
+# %% ../../../nbs/06_selection/01_classifiers/02_linear_svm.ipynb #cd10f33c
 class LinearSvmFold:
     "One fold's machine on the chosen features, and a Newton step towards each candidate."
 
@@ -54,26 +54,28 @@ class LinearSvmFold:
         new_slopes = added @ (active * (self.signs - fitted)) / (curvature + 0.5)
         self.starts = np.column_stack([slopes - (overlap * new_slopes).T, new_slopes])
         old_part = self.starts[:, :-1] @ design[:, self.test]
-        self.rough_calls = old_part + new_slopes[:, None] * added[:, self.test] > 0
+        self.rough_predictions = old_part + new_slopes[:, None] * added[:, self.test] > 0
 
-    def calls(self, position: int, candidate: int) -> Flags:
-        "Whom the fully solved machine calls impaired in the test fold."
+    def predictions(self, position: int, candidate: int) -> Flags:
+        "Whom the fully solved machine classifies as impaired in the test fold."
         design = np.vstack([self.design, self.folds.standardised(self.fold, [candidate])])
         slopes = fit_linear_svm(design, self.signs, self.weights, self.starts[position])
         return np.asarray(slopes @ design[:, self.test] > 0)
 
-
-class LinearSvm(Wrapper):
+# %% ../../../nbs/06_selection/01_classifiers/02_linear_svm.ipynb #9468a39c
+class LinearSvm(ForwardSelector):
     "The support vector machine with a linear kernel."
 
     method = "LinearSVC's loss by Newton's method; shortlisted search"
-    finalists = 5
+    shortlist = 5
 
     def score(self, chosen: list[int], candidates: Indices) -> Floats:
         folds, scores = self.folds, np.full(len(candidates), -np.inf)
         machines = [LinearSvmFold(folds, fold, chosen, candidates) for fold in range(folds.count)]
-        rough = folds.accuracy([machine.rough_calls for machine in machines])
-        for position in best_of(rough, self.finalists):
-            calls = [machine.calls(position, candidates[position]) for machine in machines]
-            scores[position] = folds.accuracy(calls)
+        rough = folds.accuracy([machine.rough_predictions for machine in machines])
+        for position in best_of(rough, self.shortlist):
+            predictions = [
+                machine.predictions(position, candidates[position]) for machine in machines
+            ]
+            scores[position] = folds.accuracy(predictions)
         return scores
