@@ -5,23 +5,22 @@
 # %% auto #0
 __all__ = ['Series', 'expand', 'Folds', 'leave_each_out']
 
-# %% ../../nbs/03_mixed/03_case_deletion.ipynb #32b7319e
+# %% ../../nbs/03_mixed/03_case_deletion.ipynb #f539c9d4
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..common.arrays import Floats, Indices
+from ..common.arrays import Flags, Floats, Indices
 from ..common.display import progress
 from ..common.errors import InputError
 from dementia_nb.mixed.likelihood import (
     CrossProducts,
+    Derivatives,
     Estimates,
     Point,
-    Slopes,
     differentiate,
     estimates,
     gradient_of,
@@ -33,12 +32,12 @@ from dementia_nb.mixed.likelihood import (
     solve_weighted,
 )
 
-# %% ../../nbs/03_mixed/03_case_deletion.ipynb #51293e50
+# %% ../../nbs/03_mixed/03_case_deletion.ipynb #caf557c0
 class Series(NamedTuple):
     "The whole cohort's sums, expanded about its fit."
 
     point: Point
-    slopes: Slopes
+    derivatives: Derivatives
     log_determinant: Floats  # second derivatives of the sum of log|V|
     weighted: Floats  # second derivatives of Q
     third: Floats  # the part of the criterion's third derivatives that is a sum over people
@@ -46,13 +45,13 @@ class Series(NamedTuple):
 
 def expand(data: CrossProducts, point: Point) -> Series:
     "The derivatives beyond those that Newton's method needs."
-    slopes = differentiate(data, point)
-    count, (effects, terms, people) = len(slopes.directions), point.scores.shape
+    derivatives = differentiate(data, point)
+    count, (effects, terms, people) = len(derivatives.directions), point.scores.shape
     information, scores = point.information.reshape(-1, people), point.scores.reshape(-1, people)
-    last = -information - 3 * slopes.bends.reshape(-1, people)
-    pairs = pair_directions(slopes.directions)
+    last = -information - 3 * derivatives.curvature_weights.reshape(-1, people)
+    pairs = pair_directions(derivatives.directions)
     cubes = np.stack([(information * entry) @ last.T for entry in information])
-    steps = [slopes.directions] * 3
+    steps = [derivatives.directions] * 3
     third = np.einsum(
         "bcdefa,kab,lcd,mef->klm", cubes.reshape([effects] * 6), *steps, optimize="greedy"
     )
@@ -61,18 +60,18 @@ def expand(data: CrossProducts, point: Point) -> Series:
     weighted = (pairs.T @ mixed.reshape(len(pairs), -1)).reshape(count, count, terms, terms)
     return Series(
         point,
-        slopes,
+        derivatives,
         -((information @ information.T).ravel() @ pairs).reshape(count, count),
         weighted + weighted.mT,
         np.mean([third.transpose(order) for order in permutations(range(3))], axis=0),
     )
 
-# %% ../../nbs/03_mixed/03_case_deletion.ipynb #9233ebe7
+# %% ../../nbs/03_mixed/03_case_deletion.ipynb #6c7ad60c
 def _without_each(
     data: CrossProducts, series: Series, people: Indices, steps: Floats
-) -> tuple[Floats, Slopes]:
+) -> tuple[Floats, Derivatives]:
     "Q and its first derivatives after each person's step: the series, less their exact part."
-    point, slopes, directions = series.point, series.slopes, series.slopes.directions
+    point, derivatives, directions = series.point, series.derivatives, series.derivatives.directions
     information, scores, explained, fixed = (
         np.ascontiguousarray(np.moveaxis(part[..., people], -1, 0))
         for part in (point.information, point.scores, point.explained, data.fixed)
@@ -82,53 +81,65 @@ def _without_each(
     moved = shrink @ scores
     own = fixed - explained.mT @ explained - scores.mT @ move @ moved
     change = np.tensordot(steps, series.weighted, 1)
-    total = point.weighted + np.einsum("nk,nkab->nab", steps, slopes.weighted + change / 2)
-    bend = series.log_determinant + np.tensordot(steps, series.third, 1) / 2
-    return total - own, slopes._replace(
-        log_determinant=slopes.log_determinant
-        + np.einsum("nkl,nl->nk", bend, steps)
+    total = point.weighted + np.einsum("nk,nkab->nab", steps, derivatives.weighted + change / 2)
+    second = series.log_determinant + np.tensordot(steps, series.third, 1) / 2
+    return total - own, derivatives._replace(
+        log_determinant=derivatives.log_determinant
+        + np.einsum("nkl,nl->nk", second, steps)
         - np.tensordot(shrink @ information, directions, ((1, 2), (1, 2))),
-        weighted=slopes.weighted + change + moved.mT[:, None] @ directions @ moved[:, None],
+        weighted=derivatives.weighted + change + moved.mT[:, None] @ directions @ moved[:, None],
     )
 
-# %% ../../nbs/03_mixed/03_case_deletion.ipynb #0e2fdada
+# %% ../../nbs/03_mixed/03_case_deletion.ipynb #7ce9df6f
+def _fold_hessians(
+    data: CrossProducts, series: Series, people: Indices, weighted: Floats, derivatives: Derivatives
+) -> Floats:
+    "The Hessian at the full fit without each of `people`, given their folds' Q and derivatives."
+    count, effects, _ = derivatives.directions.shape
+    information = series.point.information[:, :, None, None, people]
+    products = information * derivatives.curvature_weights[..., people]
+    own = products.reshape(effects**4, -1).T @ pair_directions(derivatives.directions)
+    others = derivatives._replace(curvature=derivatives.curvature - own.reshape(-1, count, count))
+    residual_df = data.residual_df - data.visits[people]
+    hessian = hessian_of(solve_weighted(weighted), others, residual_df, data.reml)
+    return make_convex(hessian, len(data.visits))
+
+# %% ../../nbs/03_mixed/03_case_deletion.ipynb #c3f4e1ba
 def _solve_folds(
     data: CrossProducts, series: Series, people: Indices
 ) -> tuple[Floats, Floats, Floats]:
     "Psi and Q without each of `people`, and the scale of the error, infinite if the steps failed."
-    point, (count, effects, _) = series.point, series.slopes.directions.shape
-    steps, freedom = np.zeros((len(people), count)), data.freedom - data.visits[people]
-    weighted, slopes = _without_each(data, series, people, steps)
-    own = point.information[:, :, None, None, people] * slopes.bends[..., people]
-    curvature = own.reshape(effects**4, -1).T @ pair_directions(slopes.directions)
-    slopes = slopes._replace(curvature=slopes.curvature - curvature.reshape(-1, count, count))
-    hessian = hessian_of(solve_weighted(weighted), slopes, freedom, data.reml)
-    hessian = make_convex(hessian, len(data.visits))
+    point, (count, effects, _) = series.point, series.derivatives.directions.shape
+    steps, residual_df = np.zeros((len(people), count)), data.residual_df - data.visits[people]
+    weighted, derivatives = _without_each(data, series, people, steps)
+    hessian = _fold_hessians(data, series, people, weighted, derivatives)
     last, failed = np.full(len(people), np.inf), np.zeros(len(people), dtype=bool)
     moving = np.arange(len(people))
     for _ in range(4):
-        gradient = gradient_of(solve_weighted(weighted[moving]), slopes, freedom[moving], data.reml)
+        solution = solve_weighted(weighted[moving])
+        gradient = gradient_of(solution, derivatives, residual_df[moving], data.reml)
         step, found = newton_steps(
-            slopes.position + steps[moving], gradient, hessian[moving], effects
+            derivatives.position + steps[moving], gradient, hessian[moving], effects
         )
         steps[moving] += step
         last[moving] = np.linalg.norm(step, axis=1)
         failed[moving] = ~found | ~(np.linalg.norm(steps[moving], axis=1) < 0.5)
         steps[failed] = 0
         weighted[moving] += (
-            np.einsum("nk,nkab->nab", step, slopes.weighted) * ~failed[moving, None, None]
+            np.einsum("nk,nkab->nab", step, derivatives.weighted) * ~failed[moving, None, None]
         )
         moving = moving[(last[moving] > 1e-4) & ~failed[moving]]
         if not len(moving):
             break
-        weighted[moving], slopes = _without_each(data, series, people[moving], steps[moving])
+        weighted[moving], derivatives = _without_each(data, series, people[moving], steps[moving])
     failed |= solve_weighted(weighted).residual <= 0
-    doubt = np.linalg.norm(steps, axis=1) ** 3 + np.where(last > 1e-4, last, 0) / 10
-    psi = point.psi + np.tensordot(steps, slopes.directions, 1)
-    return psi, weighted, np.where(failed, np.inf, doubt)
+    error_scale = np.linalg.norm(steps, axis=1) ** 3 + np.where(last > 1e-4, last, 0) / 10
+    psi = point.psi + np.tensordot(steps, derivatives.directions, 1)
+    return psi, weighted, np.where(failed, np.inf, error_scale)
 
-# %% ../../nbs/03_mixed/03_case_deletion.ipynb #2bdcb644
-def _refuse_lone_carriers(data: CrossProducts) -> None:
+# %% ../../nbs/03_mixed/03_case_deletion.ipynb #1d248d11
+def _check_every_fold_has_a_fit(data: CrossProducts) -> None:
+    "Refuse a cohort in which one person alone determines a coefficient."
     rows = data.visits.sum()
     suspects = np.flatnonzero(np.trace(data.fixed) > 0.999 * rows)
     rest = data.fixed_total - np.moveaxis(data.fixed[..., suspects], -1, 0)
@@ -138,35 +149,35 @@ def _refuse_lone_carriers(data: CrossProducts) -> None:
             "rest in score, first age, visit times or outcome."
         )
 
-
+# %% ../../nbs/03_mixed/03_case_deletion.ipynb #556f3878
 @dataclass(frozen=True)
 class Folds:
-    "The fit without each person. `settle` makes some of them exact, in place."
+    "The fit without each person. `refit_until_stable` makes some of them exact, in place."
 
     data: CrossProducts
     full: Point
     psi: Floats
     weighted: Floats
-    doubt: Floats  # the scale of each fold's error
-    exact: NDArray[np.bool_]
+    error_scale: Floats  # the scale of each fold's error
+    exact: Flags
 
     def estimates(self, people: Any = slice(None)) -> Estimates:
         "The estimates without each of `people`."
-        freedom = self.data.freedom - self.data.visits[people]
-        return estimates(self.data, self.psi[people], self.weighted[people], freedom)
+        residual_df = self.data.residual_df - self.data.visits[people]
+        return estimates(self.data, self.psi[people], self.weighted[people], residual_df)
 
     def refit(self, people: Indices) -> None:
         "Maximise the true likelihood without each of `people`."
         for person in people[~self.exact[people]]:
             point = maximise(self.data.without(person), self.psi[person])
             self.psi[person], self.weighted[person] = point.psi, point.weighted
-            self.exact[person], self.doubt[person] = True, 0
+            self.exact[person], self.error_scale[person] = True, 0
 
-    def settle(
+    def refit_until_stable(
         self, people: Indices, answer: Callable[[Indices], Floats], tolerance: float
     ) -> None:
-        "Refit the most doubtful of `people` until refits no longer change their `answer`."
-        ranked = people[np.argsort(-self.doubt[people], kind="stable")]
+        "Refit `people`, least accurate first, until refitting stops changing their `answer`."
+        ranked = people[np.argsort(-self.error_scale[people], kind="stable")]
         for start in progress(range(0, len(ranked), 4), "Refitting"):
             batch = ranked[start : start + 4]
             before = answer(batch)
@@ -174,10 +185,10 @@ class Folds:
             if np.abs(answer(batch) - before).max() < tolerance:
                 break
 
-# %% ../../nbs/03_mixed/03_case_deletion.ipynb #f39cf1ed
+# %% ../../nbs/03_mixed/03_case_deletion.ipynb #5e47cddc
 def leave_each_out(data: CrossProducts, people: Indices | None = None) -> Folds:
     "The folds of `people`, or of everyone. Any that the series cannot reach is refitted."
-    _refuse_lone_carriers(data)
+    _check_every_fold_has_a_fit(data)
     full, size = maximise(data), len(data.visits)
     series = expand(data, full)
     people = np.arange(size) if people is None else people
@@ -185,6 +196,6 @@ def leave_each_out(data: CrossProducts, people: Indices | None = None) -> Folds:
     folds = Folds(data, full, psi, weighted, np.full(size, np.inf), np.zeros(size, dtype=bool))
     for start in progress(range(0, len(people), 1024), "Leaving each person out"):
         block = people[start : start + 1024]
-        psi[block], weighted[block], folds.doubt[block] = _solve_folds(data, series, block)
-    folds.refit(people[np.isinf(folds.doubt[people])])
+        psi[block], weighted[block], folds.error_scale[block] = _solve_folds(data, series, block)
+    folds.refit(people[np.isinf(folds.error_scale[people])])
     return folds

@@ -38,16 +38,18 @@ def removable(terms: Sequence[Term], protected: Collection[Term]) -> list[int]:
         and not any(Counter(term) <= Counter(other) for other in protected)
     ]
 
-# %% ../../nbs/03_mixed/04_elimination.ipynb #9c595732
+# %% ../../nbs/03_mixed/04_elimination.ipynb #1f533fb6
 def _factors(term: Any) -> Term:
     "The factors of one of formulaic's terms, with I(x**2) as x twice."
     factors: list[str] = []
     for text in (str(factor.expr) for factor in term.factors):
-        power = re.fullmatch(r"I\(`?([^`]+?)`? ?\*\* ?(\d)\)", text)
-        factors += [power[1]] * int(power[2]) if power else [] if text == "1" else [text]
+        if power := re.fullmatch(r"I\(`?([^`]+?)`? ?\*\* ?(\d)\)", text):
+            factors += [power[1]] * int(power[2])
+        elif text != "1":
+            factors.append(text)
     return tuple(factors)
 
-
+# %% ../../nbs/03_mixed/04_elimination.ipynb #b1f137eb
 def _wald_p(fit: MixedFit, names: list[str]) -> float:
     "The p-value of some coefficients being all zero."
     from scipy.special import chdtrc
@@ -58,20 +60,43 @@ def _wald_p(fit: MixedFit, names: list[str]) -> float:
     z = fit.estimates.coefficients[at] / errors
     return float(chdtrc(len(at), z @ np.linalg.solve(correlation, z)))
 
-
+# %% ../../nbs/03_mixed/04_elimination.ipynb #f1e8f1a4
 @dataclass(frozen=True, repr=False, eq=False)
 class Elimination(Summarised):
-    "The final model, and the terms dropped on the way with their p-values."
+    """The result of backward elimination, as `eliminate_terms` returns it.
+
+    Attributes
+    ----------
+    fit : MixedFit
+        The final model, fitted by REML. Its p-values take no account of the selection.
+    dropped : pandas.DataFrame
+        Each `term` that was dropped, in order, with its `p` at that step.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> visits = dnb.simulate_visits()
+    >>> frame = visits.scores.assign(id=visits.person, age=visits.age)
+    >>> result = dnb.eliminate_terms("errors ~ age", frame, subject="id")
+    >>> result.fit.fixed_names, len(result.dropped)
+    (['Intercept', 'age'], 0)
+    """
 
     fit: MixedFit
     dropped: pd.DataFrame
 
     def summary(self) -> list[str | pd.DataFrame]:
-        "What went and what is left."
+        """Describe the elimination, as Jupyter and `print` show it.
+
+        Returns
+        -------
+        list of str and pandas.DataFrame
+            A title, the terms dropped, and the summary of the final fit.
+        """
         went: list[str | pd.DataFrame] = ["Dropped, in order:", self.dropped]
         return ["Backward elimination", *(went if len(self.dropped) else []), *self.fit.summary()]
 
-# %% ../../nbs/03_mixed/04_elimination.ipynb #e5f22d6a
+# %% ../../nbs/03_mixed/04_elimination.ipynb #d880c553
 def eliminate_terms(
     formula: str,
     frame: pd.DataFrame,
@@ -80,7 +105,38 @@ def eliminate_terms(
     subject: Hashable,
     alpha: float = ALPHA,
 ) -> Elimination:
-    "Like `fit_mixed`, after dropping fixed terms one at a time."
+    """Choose a linear mixed model's fixed terms by backward elimination.
+
+    A term stays while it is part of a higher-order term or is also a random term.
+
+    Parameters
+    ----------
+    formula : str
+        The response and the fixed terms, as in ``"y ~ time + I(time**2)"``.
+    frame : pandas.DataFrame
+        A row for each visit, in any order. Rows with a missing value are left out and counted.
+    random : str, default "~ 1"
+        The terms that vary between people, as in ``"~ time"``. Their covariance is unrestricted.
+    subject : str
+        The column that says whose visit a row is.
+    alpha : float, default 0.05
+        The weakest term is dropped while its Wald p-value exceeds this.
+
+    Returns
+    -------
+    Elimination
+        The final fit and the terms dropped.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> visits = dnb.simulate_visits()
+    >>> frame = visits.scores.assign(id=visits.person, age=visits.age)
+    >>> frame["odd"] = frame["id"] % 2  # has nothing to do with the scores
+    >>> result = dnb.eliminate_terms("errors ~ age + odd", frame, subject="id")
+    >>> result.dropped["term"].tolist()
+    ['odd']
+    """
     check_number("alpha", alpha, 0, 1, strict=True)
     design = design_from_formulas(formula, frame, random, subject)
     columns = dict(design.fixed.model_spec.term_indices)
@@ -99,8 +155,8 @@ def eliminate_terms(
         dropped.append((str(weakest), p_values[weakest]))
         del columns[weakest]
 
-# %% ../../nbs/03_mixed/04_elimination.ipynb #3899bfdd
-def _strengths(fits: Estimates, candidates: list[int]) -> Floats:
+# %% ../../nbs/03_mixed/04_elimination.ipynb #da2b55ba
+def _wald_statistics(fits: Estimates, candidates: list[int]) -> Floats:
     "The threshold and then each candidate's |z|, along the last axis. The smallest is the choice."
     errors = np.sqrt(np.diagonal(fits.coefficient_covariance, axis1=-2, axis2=-1))
     z = np.abs(fits.coefficients / errors)[..., candidates]
@@ -116,11 +172,11 @@ def eliminate_on_all(
     terms = list(terms)
     while True:
         candidates = removable(terms, protected)
-        if not (choice := _strengths(best_estimates(data_for(terms)), candidates).argmin()):
+        if not (choice := _wald_statistics(best_estimates(data_for(terms)), candidates).argmin()):
             return terms
         del terms[candidates[choice - 1]]
 
-# %% ../../nbs/03_mixed/04_elimination.ipynb #ff4c3d71
+# %% ../../nbs/03_mixed/04_elimination.ipynb #ff0119fd
 def eliminate_in_folds(
     data_for: Callable[[Sequence[Term]], CrossProducts],  # one column to a term
     terms: Sequence[Term],
@@ -134,9 +190,9 @@ def eliminate_in_folds(
         people = np.sort(np.concatenate(waiting.pop(terms)))
         folds, candidates = leave_each_out(data_for(terms), people), removable(terms, protected)
         if candidates:
-            two_weakest = np.sort(_strengths(folds.estimates(people), candidates))[:, :2]
-            folds.refit(people[np.diff(two_weakest)[:, 0] < 1000 * folds.doubt[people]])
-        choices = _strengths(folds.estimates(people), candidates).argmin(axis=1)
+            two_weakest = np.sort(_wald_statistics(folds.estimates(people), candidates))[:, :2]
+            folds.refit(people[np.diff(two_weakest)[:, 0] < 1000 * folds.error_scale[people]])
+        choices = _wald_statistics(folds.estimates(people), candidates).argmin(axis=1)
         if (choices == 0).any():
             yield terms, folds, people[choices == 0]
         for choice in np.unique(choices[choices > 0]):

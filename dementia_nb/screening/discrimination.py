@@ -51,7 +51,7 @@ def _held_out(
             terms, fit = fit_rule(records.keep(np.flatnonzero(fold != held)), eliminate)
             yield fold == held, posteriors(records, terms, fit, prior=0.5)
 
-# %% ../../nbs/04_screening/04_discrimination.ipynb #53cf45a5
+# %% ../../nbs/04_screening/04_discrimination.ipynb #5974d150
 def cross_validate(records: Records, sex: Indices, eliminate: bool) -> pd.DataFrame:
     "For each person of one fit: their mean `placement` when held out, and the `inflation`."
     number, random = visit_number(records.person), np.random.default_rng(0)
@@ -60,20 +60,20 @@ def cross_validate(records: Records, sex: Indices, eliminate: bool) -> pd.DataFr
     strata, folds = case * (sex.max() + 1) + sex, min(5, case.sum(), (~case).sum())
     placed = np.full((np.clip(800 // len(case), 1, 3), len(case)), np.nan)
     agreements = []
-    for deal in placed:
+    for repeat in placed:
         for held, probability in _held_out(records, strata, folds, eliminate, random):
             so_far = pd.Series(probability * (number >= 2)).groupby(records.person).cummax()
             for alike in (held & (sex == one) for one in np.unique(sex)):
                 if case[alike].any() and not case[alike].all():
                     who = first[alike], visits[alike], case[alike]
-                    deal[alike] = adjusted_placements(so_far.to_numpy(), *who)
+                    repeat[alike] = adjusted_placements(so_far.to_numpy(), *who)
         halves = _held_out(records, strata, 2, eliminate, random)
         final = pd.DataFrame([probability[first + visits - 1] for _, probability in halves]).T
         agreements.append(final.corr("spearman").iloc[0, 1] if final.shape[1] == 2 else 0)
     inflation = 2 - np.nan_to_num(agreements).mean().clip(0, 1) ** 2
     return pd.DataFrame({"placement": pd.DataFrame(placed).mean(), "inflation": inflation})
 
-# %% ../../nbs/04_screening/04_discrimination.ipynb #80d4a55e
+# %% ../../nbs/04_screening/04_discrimination.ipynb #d6620b69
 @dataclass(frozen=True)
 class Auc:
     "An estimate of the AUC, and what its interval depends on."
@@ -89,7 +89,7 @@ class Auc:
         spread = 1 + (size - 1) * ((1 - theta) / (2 - theta) + theta / (1 + theta))
         return self.scale * theta * (1 - theta) * spread / pairs
 
-
+# %% ../../nbs/04_screening/04_discrimination.ipynb #675b40c1
 def estimate_auc(people: pd.DataFrame) -> Auc:
     "From the `case`, `placement` and `inflation` of people who were compared with each other."
     cases, controls = (people["placement"][people["case"] == case] for case in (1, 0))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Screening', 'screen']
 
-# %% ../../nbs/04_screening/05_leave_one_out.ipynb #74c37b45
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #6e6957b1
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -33,7 +33,7 @@ from dementia_nb.screening.rule import (
     Records,
     check_prior,
     eligible,
-    fit_rule,
+    fit_groups,
     groups_of,
     naming_group,
     posteriors,
@@ -50,113 +50,7 @@ from dementia_nb.screening.tables import (
     paper_layout,
 )
 
-# %% ../../nbs/04_screening/05_leave_one_out.ipynb #3d9e205f
-@dataclass(frozen=True, repr=False, eq=False)
-class Screening(Summarised):
-    "Everyone's leave-one-out probabilities."
-
-    visits: Visits  # those analysed
-    score: str
-    posteriors: pd.DataFrame  # subject, visit (from 2), age, case, probability
-    people: pd.DataFrame  # a row each: group, peak probability, and what Table 1 describes
-    fits: dict[str, MixedFit]  # to the whole of each group, with the terms most often chosen
-    models: pd.DataFrame  # each set of terms used in a group, and by how many folds
-    by: str | None  # what divides the people into groups that are fitted apart
-    prior: float | None
-    eliminate: bool
-
-    @property
-    def flow(self) -> Flow:
-        "Every row and person left out, with the reason."
-        return self.visits.flow
-
-    def table(self, cutoffs: float | Sequence[float] = CUTOFFS) -> pd.DataFrame:
-        "Table 2: who is called a case, by group and cutoff, with 95% intervals."
-        apparent = classification_table(self.people.assign(peak=self._apparent_peaks), cutoffs)
-        return extend_to_apparent(classification_table(self.people, cutoffs), apparent)
-
-    def paper_table(
-        self, cutoffs: float | Sequence[float] = CUTOFFS, published: bool = True
-    ) -> pd.DataFrame:
-        """Lay out Table 2 as the paper prints it, with the published counts beside ours.
-
-        Parameters
-        ----------
-        cutoffs : float or sequence of float, default (0.5, 0.4)
-            A person is predicted to develop dementia if their probability ever exceeds the cutoff.
-        published : bool, default True
-            Whether to include the paper's three columns.
-
-        Returns
-        -------
-        pandas.DataFrame
-            Text, with a block for each `Cutoff` and a row for each `Group` and `Actual` outcome.
-            `Pred. normal`, `Pred. dementia` and `Total` are our counts, with the percentage right
-            in brackets. `Paper: normal`, `Paper: dementia` and `Paper: total` are the paper's,
-            reconstructed from its totals and percentages. Its two cutoffs stand beside our two
-            highest, and its cells are blank where it has no counterpart.
-        """
-        return paper_layout(self.people, cutoffs, published)
-
-    @cached_property
-    def _apparent_peaks(self) -> pd.Series:
-        "Each person's peak probability under the fit to their whole group."
-        records, peaks = records_of(self.visits, self.score), []
-        for people in split_groups(self.visits, self.by).values():
-            own, prior = records.keep(people), self.people["case"].iloc[people].mean()
-            found = posteriors(own, *fit_rule(own, self.eliminate), self.prior or prior)
-            later = pd.Series(found * (visit_number(own.person) >= 2))
-            peaks.append(later.groupby(people[own.person]).max())
-        return pd.concat(peaks)
-
-    def cohort(self) -> pd.DataFrame:
-        "Table 1: the people analysed."
-        return cohort_table(self.people)
-
-    def auc(self) -> pd.DataFrame:
-        """Estimate how well the rule ranks cases above controls.
-
-        The rule is cross-validated in five folds. A case's peak probability is compared only with
-        those of controls in the same group and fold, after the same number of visits.
-
-        Returns
-        -------
-        pandas.DataFrame
-            A row for each group and one for everyone: `cases`, `controls`, and the `AUC` with the
-            `low` and `high` of a 95% interval. Under five cases or controls, these three are NaN.
-        """
-        return auc_table(self.people.join(self._placements))
-
-    @cached_property
-    def _placements(self) -> pd.DataFrame:
-        records, sex = records_of(self.visits, self.score), pd.factorize(self.people["group"])[0]
-        return pd.concat(
-            cross_validate(records.keep(people), sex[people], self.eliminate).set_axis(people)
-            for people in split_groups(self.visits, self.by).values()
-        )
-
-    def coefficients(self) -> pd.DataFrame:
-        "The fixed effects in each group; NaN where they describe under five cases or controls."
-        tables = {name: fit.table() for name, fit in self.fits.items()}
-        for name, people in split_groups(self.visits, self.by).items():
-            if np.bincount(self.people["case"].iloc[people]).min() < SMALLEST_GROUP:
-                tables[name] *= np.nan
-        return pd.concat(tables, names=["group"]).reset_index()
-
-    def alarm_ages(self, cutoff: float) -> Floats:
-        "Each person's age at the first visit where they exceed `cutoff`; NaN if they never do."
-        check_number("cutoff", cutoff, 0, 1, strict=True)
-        ages = self.posteriors["age"].where(self.posteriors["probability"] > cutoff)
-        return np.asarray(
-            ages.groupby(self.visits.person[visit_number(self.visits.person) >= 2]).min()
-        )
-
-    def summary(self) -> list[str | pd.DataFrame]:
-        "Accuracy, the models and the participant flow."
-        title = f"Leave-one-out screening on {self.score}: {self.visits.source}"
-        return [title, self.auc(), self.table(), self.models, self.flow.table()]
-
-# %% ../../nbs/04_screening/05_leave_one_out.ipynb #766975f7
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #a4bf4610
 def _fold_posteriors(
     records: Records, terms: Sequence[Term], folds: Folds, priors: Floats, people: Indices
 ) -> Floats:
@@ -177,12 +71,53 @@ def _screen_group(
         models = [(terms, leave_each_out(records.cross_products(terms)), everyone)]
     for terms, folds, people in models:
         answer = partial(_fold_posteriors, records, terms, folds, priors)
-        folds.settle(people, answer, tolerance)
+        folds.refit_until_stable(people, answer, tolerance)
         probability[np.isin(records.person, people)] = answer(people)
     return probability, sorted(models, key=lambda model: -len(model[2]))
 
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #71efc8a5
+def _describe_model(
+    group: str, subjects: pd.Index, terms: Sequence[Term], folds: Folds, people: Indices
+) -> tuple[MixedFit, dict[str, Any]]:
+    "One model's fit to its whole group, and its row in `Screening.models`."
+    fixed, flow = term_names(terms), Flow.start(folds.data.visits.sum(), len(subjects))
+    fit = MixedFit(folds.data, folds.full, fixed, fixed[: len(folds.full.psi)], subjects, flow)
+    return fit, {
+        "group": group,
+        "terms": " + ".join(fixed[1:]),
+        "random": " + ".join(fit.random_names),
+        "folds": len(people),
+        "refitted": folds.exact[people].sum(),
+        "singular": fit.singular,
+    }
 
-def _describe(
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #e63bf5e1
+def _screen_groups(
+    visits: Visits,
+    records: Records,
+    by: str | None,
+    prior: float | None,
+    eliminate: bool,
+    tolerance: float,
+) -> tuple[Floats, dict[str, MixedFit], pd.DataFrame]:
+    "The probability at every visit, each group's commonest model, and a row for every model."
+    probability, rows = np.empty(len(visits.age)), []
+    fits: dict[str, MixedFit] = {}
+    for name, people in split_groups(visits, by).items():
+        case = visits.people["case"].to_numpy()[people]
+        priors = np.full(len(case), prior) if prior else (case.sum() - case) / (len(case) - 1)
+        with naming_group(name):
+            found, models = _screen_group(records.keep(people), priors, eliminate, tolerance)
+        probability[np.isin(visits.person, people)] = found
+        subjects = pd.Index(visits.people["subject"].iloc[people])
+        for model in models:
+            fit, row = _describe_model(name, subjects, *model)
+            fits.setdefault(name, fit)
+            rows.append(row)
+    return probability, fits, pd.DataFrame(rows)
+
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #9ea55d94
+def _tidy_tables(
     visits: Visits, records: Records, probability: Floats, by: str | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     "A row for each visit from the second on, and a row for each person."
@@ -209,35 +144,249 @@ def _describe(
     }
     return pd.DataFrame(by_visit), pd.DataFrame(by_person)
 
-# %% ../../nbs/04_screening/05_leave_one_out.ipynb #3143fd4a
-def _report(
-    group: str, subjects: pd.Index, terms: Sequence[Term], folds: Folds, users: Indices
-) -> tuple[MixedFit, dict[str, Any]]:
-    "One model's fit to its whole group, and its row in `Screening.models`."
-    fixed, flow = term_names(terms), Flow.start(folds.data.visits.sum(), len(subjects))
-    fit = MixedFit(folds.data, folds.full, fixed, fixed[: len(folds.full.psi)], subjects, flow)
-    return fit, {
-        "group": group,
-        "terms": " + ".join(fixed[1:]),
-        "random": " + ".join(fit.random_names),
-        "folds": len(users),
-        "refitted": folds.exact[users].sum(),
-        "singular": fit.singular,
-    }
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #2daafaf6
+def _find_apparent_peaks(result: "Screening") -> pd.Series:
+    "Each person's peak probability under the fit to their whole group."
+    records, peaks = records_of(result.visits, result.score), []
+    fits = fit_groups(result.visits, result.score, result.by, result.prior, result.eliminate)
+    for name, people in split_groups(result.visits, result.by).items():
+        own = records.keep(people)
+        from_second = posteriors(own, *fits[name]) * (visit_number(own.person) >= 2)
+        peaks.append(pd.Series(from_second).groupby(people[own.person]).max())
+    return pd.concat(peaks)
 
 
+def _find_placements(result: "Screening") -> pd.DataFrame:
+    "Each person's cross-validated placement value, from which the AUC is computed."
+    records = records_of(result.visits, result.score)
+    sex = pd.factorize(result.people["group"])[0]
+    return pd.concat(
+        cross_validate(records.keep(people), sex[people], result.eliminate).set_axis(people)
+        for people in split_groups(result.visits, result.by).values()
+    )
+
+
+def _coefficient_table(result: "Screening") -> pd.DataFrame:
+    "Every group's fixed effects, or NaN where they describe too few people."
+    tables = {name: fit.table() for name, fit in result.fits.items()}
+    for name, people in split_groups(result.visits, result.by).items():
+        if np.bincount(result.people["case"].iloc[people]).min() < SMALLEST_GROUP:
+            tables[name] *= np.nan
+    return pd.concat(tables, names=["group"]).reset_index()
+
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #8c06bfd8
+@dataclass(frozen=True, repr=False, eq=False)
+class Screening(Summarised):
+    """Everyone's leave-one-out probabilities of being a case, as `screen` returns them.
+
+    Attributes
+    ----------
+    visits : Visits
+        The people and visits analysed.
+    score : str
+        The test that was used.
+    posteriors : pandas.DataFrame
+        A row for each visit from a person's second: `subject`, `visit`, `age`, `case` and
+        `probability`.
+    people : pandas.DataFrame
+        A row for each person: `subject`, `group`, `case`, their highest probability `peak`, their
+        number of `visits`, `first_age`, `last_age`, `diagnosis_age` and `mean_score`.
+    fits : dict of str to MixedFit
+        The model fitted to the whole of each group, with the terms that most folds chose.
+    models : pandas.DataFrame
+        A row for each model used in a `group`: its fixed `terms` and `random` terms, how many
+        `folds` used it, how many of those were `refitted` exactly, and whether it is `singular`.
+    by : str or None
+        What divided the people into groups that were fitted apart.
+    prior : float or None
+        The prior, if one was stated.
+    eliminate : bool
+        Whether the terms were chosen by backward elimination.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> result = dnb.screen(dnb.simulate_visits())
+    >>> result.table(0.5).query("group == 'all'")[["measure", "people"]]
+           measure  people
+    6  specificity     120
+    7  sensitivity      79
+    8     accuracy     199
+    """
+
+    visits: Visits
+    score: str
+    posteriors: pd.DataFrame
+    people: pd.DataFrame
+    fits: dict[str, MixedFit]
+    models: pd.DataFrame
+    by: str | None
+    prior: float | None
+    eliminate: bool
+
+    _apparent_peaks = cached_property(_find_apparent_peaks)
+    _placements = cached_property(_find_placements)
+
+    @property
+    def flow(self) -> Flow:
+        "Every row and person left out, with the reason."
+        return self.visits.flow
+
+    def cohort(self) -> pd.DataFrame:
+        """Describe the people analysed, as the paper's Table 1 does.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Means and standard deviations as text, with a column for the controls and the cases of
+            each group. Values that would describe fewer than five people are withheld.
+        """
+        return cohort_table(self.people)
+
+    def table(self, cutoffs: float | Sequence[float] = CUTOFFS) -> pd.DataFrame:
+        """Count who is called a case: the paper's Table 2 in tidy form, with intervals.
+
+        Parameters
+        ----------
+        cutoffs : float or sequence of float, default (0.5, 0.4)
+            A person is called a case if their probability ever exceeds the cutoff.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each `cutoff`, `group` and `actual` outcome (control, case or either), with
+            the numbers of `people`, `called normal` and `called case`. The `measure` is the
+            specificity, sensitivity or accuracy, with its `value` and the `low` and `high` ends of
+            a 95% interval.
+        """
+        apparent = classification_table(self.people.assign(peak=self._apparent_peaks), cutoffs)
+        return extend_to_apparent(classification_table(self.people, cutoffs), apparent)
+
+    def paper_table(
+        self, cutoffs: float | Sequence[float] = CUTOFFS, published: bool = True
+    ) -> pd.DataFrame:
+        """Lay out Table 2 as the paper prints it, with the published counts beside ours.
+
+        Parameters
+        ----------
+        cutoffs : float or sequence of float, default (0.5, 0.4)
+            A person is predicted to develop dementia if their probability ever exceeds the cutoff.
+        published : bool, default True
+            Whether to include the paper's three columns.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Text, with a block for each `Cutoff` and a row for each `Group` and `Actual` outcome.
+            `Pred. normal`, `Pred. dementia` and `Total` are our counts, with the percentage right
+            in brackets. `Paper: normal`, `Paper: dementia` and `Paper: total` are the paper's,
+            reconstructed from its totals and percentages. Its two cutoffs stand beside our two
+            highest, and its cells are blank where it has no counterpart.
+        """
+        return paper_layout(self.people, cutoffs, published)
+
+    def auc(self) -> pd.DataFrame:
+        """Estimate how well the rule ranks cases above controls.
+
+        The rule is cross-validated in five folds. A case's peak probability is compared only with
+        those of controls in the same group and fold, after the same number of visits.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group and one for everyone: `cases`, `controls`, and the `AUC` with the
+            `low` and `high` of a 95% interval. Under five cases or controls, these three are NaN.
+        """
+        return auc_table(self.people.join(self._placements))
+
+    def coefficients(self) -> pd.DataFrame:
+        """Tabulate the fixed effects of each group's mixed model.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each `group` and `term`: `estimate`, `standard error`, the `low` and `high`
+            ends of a 95% interval, and `p`. They are NaN under five cases or five controls.
+        """
+        return _coefficient_table(self)
+
+    def alarm_ages(self, cutoff: float) -> Floats:
+        """Find the age at which each person is first called a case.
+
+        Parameters
+        ----------
+        cutoff : float
+            The probability that must be exceeded.
+
+        Returns
+        -------
+        numpy.ndarray
+            An age in years for each row of `people`, or NaN for someone who is never flagged.
+        """
+        check_number("cutoff", cutoff, 0, 1, strict=True)
+        ages = self.posteriors["age"].where(self.posteriors["probability"] > cutoff)
+        person = self.visits.person[visit_number(self.visits.person) >= 2]
+        return np.asarray(ages.groupby(person).min())
+
+    def summary(self) -> list[str | pd.DataFrame]:
+        """Describe the result, as Jupyter and `print` show it.
+
+        Returns
+        -------
+        list of str and pandas.DataFrame
+            A title, the AUC, Table 2, the models used and the participant flow.
+        """
+        title = f"Leave-one-out screening on {self.score}: {self.visits.source}"
+        return [title, self.auc(), self.table(), self.models, self.flow.table()]
+
+# %% ../../nbs/04_screening/05_leave_one_out.ipynb #9fb95bc3
 def screen(
     visits: Visits,
-    by: str | None = "sex",  # fit each level of this apart, where it is known; None pools
+    by: str | None = "sex",
     *,
-    score: str | None = None,  # the first unless given
-    prior: float | None = None,  # the share of cases among the others unless given
-    eliminate: bool = False,  # choose the terms by backward elimination, in each fold
-    match: int = 0,  # first match up to this many controls to each case
-    keep_after_diagnosis: bool = False,  # use later visits too, which leaks the outcome
-    tolerance: float = 1e-4,  # of a probability, against an exact refit; 0 refits every fold
+    score: str | None = None,
+    prior: float | None = None,
+    eliminate: bool = False,
+    match: int = 0,
+    keep_after_diagnosis: bool = False,
+    tolerance: float = 1e-4,
 ) -> Screening:
-    "The paper's rule, with each person left out in turn."
+    """Classify each person by the rule of Morrell et al. (2001), fitted without them.
+
+    Parameters
+    ----------
+    visits : Visits
+        The cohort. People without a known outcome or two scores are left out and counted.
+    by : str or None, default "sex"
+        Fit each sex apart where sex is known, or each level of this covariate. None pools them.
+    score : str, optional
+        The test to use. The default is the cohort's first.
+    prior : float, optional
+        The probability of being a case before any score is seen. The default is the share of
+        cases among the others in the person's group.
+    eliminate : bool, default False
+        Whether each fold chooses its fixed terms by backward elimination.
+    match : int, default 0
+        First match up to this many controls to each case, as `match_controls` does. 0 keeps all.
+    keep_after_diagnosis : bool, default False
+        Whether to use visits at or after diagnosis too. They give the outcome away, so the result
+        is not a prediction.
+    tolerance : float, default 1e-4
+        Folds are refitted exactly until that changes a probability by less than this. 0 refits
+        every fold, and the most allowed is 0.01.
+
+    Returns
+    -------
+    Screening
+        The probabilities, with methods for the paper's tables and the AUC.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> result = dnb.screen(dnb.simulate_visits(), prior=0.4)
+    >>> len(result.people), list(result.fits)
+    (199, ['female', 'male'])
+    """
     check_visits(visits)
     check_prior(prior)
     check_number("match", int(match) if isinstance(match, bool) else match, 0, 20, whole=True)
@@ -248,17 +397,7 @@ def screen(
     by = resolve_by(visits, by)
     visits = eligible(visits, score, by, keep_after_diagnosis)
     visits = match_controls(visits, int(match)) if match else visits
-    records, probability = records_of(visits, score), np.empty(len(visits.age))
-    fitted = []
-    for name, people in split_groups(visits, by).items():
-        case = visits.people["case"].to_numpy()[people]
-        priors = np.full(len(case), prior) if prior else (case.sum() - case) / (len(case) - 1)
-        with naming_group(name):
-            found, models = _screen_group(records.keep(people), priors, eliminate, tolerance)
-        probability[np.isin(visits.person, people)] = found
-        subjects = pd.Index(visits.people["subject"].iloc[people])
-        fitted += [_report(name, subjects, *model) for model in models]
-    used = pd.DataFrame([row for _, row in fitted])
-    fits = {used["group"][at]: fitted[at][0] for at in used.drop_duplicates("group").index}
-    by_visit, by_person = _describe(visits, records, probability, by)
-    return Screening(visits, score, by_visit, by_person, fits, used, by, prior, eliminate)
+    records = records_of(visits, score)
+    probability, fits, models = _screen_groups(visits, records, by, prior, eliminate, tolerance)
+    by_visit, by_person = _tidy_tables(visits, records, probability, by)
+    return Screening(visits, score, by_visit, by_person, fits, models, by, prior, eliminate)

@@ -15,31 +15,56 @@ import numpy as np
 from ..cohorts.visits import Visits
 from ..common.errors import check_number
 
-# %% ../../nbs/04_screening/01_matching.ipynb #10dceaaa
+# %% ../../nbs/04_screening/01_matching.ipynb #d993e569
 CALIPER_YEARS = 2.0
 
 
-def _take_nearest(waiting: list[tuple[float, int]], age: float) -> int | None:
+def _take_nearest(unused: list[tuple[float, int]], age: float) -> int | None:
     "Remove from a sorted list of (first age, person) the one nearest `age`, if any is near."
-    at = bisect_left(waiting, (age, 0))
-    near = [(abs(waiting[i][0] - age), i) for i in (at - 1, at) if 0 <= i < len(waiting)]
-    return waiting.pop(min(near)[1])[1] if near and min(near)[0] <= CALIPER_YEARS else None
+    above = bisect_left(unused, (age, 0))
+    neighbours = [at for at in (above - 1, above) if 0 <= at < len(unused)]
+    distance, nearest = min(
+        ((abs(unused[at][0] - age), at) for at in neighbours), default=(np.inf, 0)
+    )
+    return unused.pop(nearest)[1] if distance <= CALIPER_YEARS else None
 
-
+# %% ../../nbs/04_screening/01_matching.ipynb #86964a56
 def match_controls(visits: Visits, controls: int = 1) -> Visits:
-    "The cases who can be matched, each with up to `controls` controls."
+    """Match controls to cases on sex, age at the first visit and number of visits.
+
+    A control is used once, and differs from their case by at most two years and two visits.
+
+    Parameters
+    ----------
+    visits : Visits
+        The cohort, with each person's outcome.
+    controls : int, default 1
+        The most controls for each case, from 1 to 20.
+
+    Returns
+    -------
+    Visits
+        The cases who found a control, and their controls. Its `flow` counts everyone else.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> matched = dnb.match_controls(dnb.simulate_visits(500, matched=False))
+    >>> float(matched.people["case"].mean())
+    0.5
+    """
     check_number("controls", controls, 1, 20, whole=True)
     _, first, counts = np.unique(visits.person, return_index=True, return_counts=True)
     age, case = visits.age[first], visits.people["case"].to_numpy()
     sex = visits.people["sex"].fillna("unknown").to_numpy()
     oldest_first = np.lexsort((visits.people["subject"].astype(str), -age))
-    waiting = defaultdict(list)
+    unused = defaultdict(list)
     for person in oldest_first[case[oldest_first] == 0][::-1]:
-        waiting[sex[person], counts[person]].append((age[person], person))
+        unused[sex[person], counts[person]].append((age[person], person))
     found = np.zeros(len(age), dtype=int)
     for turn, difference in product(range(controls), (0, 1, -1, 2, -2)):
         for person in oldest_first[((case == 1) & (found == turn))[oldest_first]]:
-            control = _take_nearest(waiting[sex[person], counts[person] + difference], age[person])
+            control = _take_nearest(unused[sex[person], counts[person] + difference], age[person])
             if control is not None:
                 found[[person, control]] += 1
     kept = (case != 1) | (found > 0)

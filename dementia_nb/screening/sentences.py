@@ -17,17 +17,39 @@ from ..common.wording import compare, quote
 from .leave_one_out import Screening
 from .rule import EVERYONE
 
-# %% ../../nbs/04_screening/07_sentences.ipynb #bbb4d8ed
+# %% ../../nbs/04_screening/07_sentences.ipynb #2dce87c3
 def _aucs(result: Screening) -> pd.DataFrame:
+    "The AUCs by group, with the columns that `quote` and `compare` read."
     return result.auc().set_index("group").rename(columns={"AUC": "value"})
 
 
 def _share(row: pd.Series) -> str:
+    "A rate in brackets, unless it describes too few people."
     return f" ({row.name} {row['value']:.0%})" if row["people"] >= SMALLEST_GROUP else ""
 
 
 def rule_finding(result: Screening, cutoff: float) -> str:
-    "Sensitivity and specificity at one cutoff, and the AUC."
+    """State the rule's sensitivity and specificity at one cutoff, and its AUC.
+
+    Parameters
+    ----------
+    result : Screening
+        The result of `screen`.
+    cutoff : float
+        A person is flagged if their probability ever exceeds this.
+
+    Returns
+    -------
+    str
+        Sentences that name the data, give the counts and say whether the AUC differs from chance.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> result = dnb.screen(dnb.simulate_visits())
+    >>> print(dnb.rule_finding(result, 0.5))
+    Data: simulated ... of 79 future cases before diagnosis ... Its AUC is ...
+    """
     table, auc = result.table(cutoff), _aucs(result).loc[EVERYONE]
     rows = table[table["group"] == EVERYONE].set_index("measure")
     cases, controls = rows.loc["sensitivity"], rows.loc["specificity"]
@@ -44,7 +66,7 @@ def rule_finding(result: Screening, cutoff: float) -> str:
         f"{controls['people']:,} others{_share(controls)}. {discrimination}"
     )
 
-# %% ../../nbs/04_screening/07_sentences.ipynb #6fa2fe6e
+# %% ../../nbs/04_screening/07_sentences.ipynb #68e9c05c
 def sex_difference(result: Screening) -> dict[str, float]:
     "The AUC in women minus that in men: its `value`, `low` and `high`, or NaN if either has none."
     table = _aucs(result).reindex(["female", "male"])
@@ -56,31 +78,90 @@ def sex_difference(result: Screening) -> dict[str, float]:
         "high": value + np.hypot(above["female"], below["male"]),
     }
 
-
+# %% ../../nbs/04_screening/07_sentences.ipynb #61dddda8
 def sex_finding(result: Screening) -> str:
-    "Whether the rule works better in one sex, as the paper suggests."
+    """State whether the rule works better in one sex, as the paper suggests.
+
+    Parameters
+    ----------
+    result : Screening
+        The result of `screen`.
+
+    Returns
+    -------
+    str
+        The AUC in women minus that in men, with its 95% interval and what it shows.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> result = dnb.screen(dnb.simulate_visits())
+    >>> print(dnb.sex_finding(result))
+    The paper found the rule more useful in women. ... could be chance. ...
+    """
     difference = sex_difference(result)
     if np.isnan(difference["value"]):
         return "This run has too few cases or controls of one sex to compare the sexes."
     verdict = compare(difference, 0, "favours women", "favours men", "could be chance")
-    planted = " No difference was simulated." * (result.visits.truth is not None)
+    planted = "" if result.visits.truth is None else " No difference was simulated."
     return (
         f"The paper found the rule more useful in women. Here the AUC in women minus that in men "
         f"is {quote(difference)}, a difference that {verdict}.{planted}"
     )
 
-# %% ../../nbs/04_screening/07_sentences.ipynb #f4a4cba9
+# %% ../../nbs/04_screening/07_sentences.ipynb #d2d42780
 def leak_finding(result: Screening, leaky: Screening) -> str:
-    "What visits after diagnosis would have done."
+    """State what the AUC would be if visits after diagnosis were used too.
+
+    Parameters
+    ----------
+    result : Screening
+        The result of `screen`.
+    leaky : Screening
+        The same analysis with ``keep_after_diagnosis=True``.
+
+    Returns
+    -------
+    str
+        That such visits are left out, and both AUCs where they can be estimated.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> visits = dnb.simulate_visits(80)
+    >>> leaky = dnb.screen(visits, None, keep_after_diagnosis=True)
+    >>> print(dnb.leak_finding(dnb.screen(visits, None), leaky))
+    Visits at or after diagnosis are left out, ... With them the AUC would be ...
+    """
     honest, inflated = (_aucs(run)["value"][EVERYONE] for run in (result, leaky))
     text = "Visits at or after diagnosis are left out, since using them is not prediction."
     if np.isnan([honest, inflated]).any():
         return text
     return f"{text} With them the AUC would be {inflated:.2f}, against {honest:.2f}."
 
-
+# %% ../../nbs/04_screening/07_sentences.ipynb #13b3aa0b
 def rule_methods(result: Screening, parameters: Mapping[str, Any]) -> str:
-    "How Table 2 and the AUC were made."
+    """Describe how Table 2 and the AUC were made, for a manuscript's methods.
+
+    Parameters
+    ----------
+    result : Screening
+        The result of `screen`.
+    parameters : mapping
+        The `prior` and `match` that were given to `screen`. Other keys are ignored.
+
+    Returns
+    -------
+    str
+        One paragraph.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> result = dnb.screen(dnb.simulate_visits())
+    >>> print(dnb.rule_methods(result, {"prior": None, "match": 0}))
+    We analysed 199 people with two or more scores (errors) before any diagnosis. ...
+    """
     apart = f"separately for {' and '.join(result.fits)}"
     if len(result.fits) == 1:
         apart = "to everyone together"
@@ -88,13 +169,15 @@ def rule_methods(result: Screening, parameters: Mapping[str, Any]) -> str:
     if result.eliminate:
         terms = "chosen by backward elimination in each fold"
     prior = parameters["prior"] or "the share of cases among the others"
-    matched = (
-        f" Each case was matched with up to {parameters['match']} controls on sex, first age and "
-        "number of visits."
-    )
+    matched = ""
+    if parameters["match"]:
+        matched = (
+            f" Each case was matched with up to {parameters['match']} controls on sex, first age "
+            "and number of visits."
+        )
     return (
         f"We analysed {len(result.people):,} people with two or more scores ({result.score}) "
-        f"before any diagnosis.{matched * bool(parameters['match'])} Following Morrell et al. "
+        f"before any diagnosis.{matched} Following Morrell et al. "
         f"(2001), a linear mixed model was fitted by REML {apart}, without each person in "
         f"turn. Its fixed terms were {terms}, and its random terms {result.models['random'][0]}. "
         "That person's probability of being a case was computed from their second visit on, "

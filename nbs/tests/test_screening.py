@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -5,9 +7,12 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
+from sklearn.base import clone
 
 import dementia_nb as dnb
 from dementia_nb.cohorts.histories import visit_number
+from dementia_nb.screening.figures import plot_rates
 from dementia_nb.screening.rule import FULL_TERMS, posteriors, records_of
 
 COHORT = dnb.simulate_visits(markers=2, seed=1)
@@ -159,3 +164,77 @@ def test_short_records_and_fixed_schedules(visits, regular):
 def test_refusals(visits, options, message):
     with pytest.raises(dnb.InputError, match=message):
         dnb.screen(visits, **options)
+
+
+def test_the_papers_layout_has_the_tidy_counts_and_the_published_ones():
+    result = dnb.screen(COHORT)
+    printed = result.paper_table([0.3, 0.6, 0.45])
+    assert printed["Cutoff"][::5].tolist() == ["0.3", "0.6", "0.45"]
+    assert printed["Group"][:5].tolist() == ["Men", "", "Women", "", ""]
+    assert printed["Paper: total"][4::5].tolist() == ["", "199 (64%)", "199 (65%)"]
+    assert printed["Paper: dementia"][5:10].tolist() == ["20", "20 (35%)", "5", "13 (59%)", "58"]
+    tidy = result.table(0.45).iloc[[3, 4, 0, 1, 8]]
+    for ours, theirs in (("Pred. normal", "called normal"), ("Pred. dementia", "called case")):
+        assert [int(cell.split()[0]) for cell in printed[ours][10:]] == tidy[theirs].tolist()
+    assert printed["Total"][14] == f"199 ({tidy['value'].iloc[-1]:.0%})"
+    assert result.paper_table([0.3, 0.6, 0.45], published=False).equals(printed.iloc[:, :6])
+
+
+@pytest.mark.parametrize(
+    ("sex", "groups", "published_total"),
+    [
+        ("female", ["Women"], "54 (74%)"),
+        (pd.Series(dtype="str"), ["Everyone"], "199 (64%)"),
+        (COHORT.people["sex"][:190], ["Men", "Women", "Unknown"], "199 (64%)"),
+    ],
+)
+def test_the_papers_layout_counts_everyone_whatever_the_groups(sex, groups, published_total):
+    printed = dnb.screen(with_people(COHORT, sex=sex), by=None).paper_table(0.5)
+    assert printed["Group"][:-1:2].tolist() == groups
+    assert printed["Total"][:-1].astype(int).sum() == 199
+    assert printed["Paper: total"].iloc[-1] == published_total
+
+
+def test_figure_1_has_a_line_only_at_a_given_abnormal_score():
+    result = dnb.screen(COHORT)
+    assert [len(panel.lines) for panel in dnb.plot_quantile_cases(result).axes] == [5, 5]
+    for panel in dnb.plot_quantile_cases(result, abnormal=0).axes:
+        assert list(panel.lines[5].get_ydata()) == [0, 0]
+    with pytest.raises(dnb.InputError, match="`abnormal` must be a number"):
+        dnb.plot_quantile_cases(result, abnormal="high")
+
+
+@pytest.mark.parametrize("plot", [dnb.plot_quantile_cases, dnb.plot_typical_case, plot_rates])
+def test_plots_draw_on_a_part_of_the_readers_figure(plot):
+    left, right = Figure().subfigures(1, 2)
+    assert plot(dnb.screen(COHORT), figure=right) is right
+    assert len(right.axes) == 2 and not left.axes
+
+
+def test_a_rate_of_under_five_people_is_not_drawn():
+    women = CASE & (COHORT.people["sex"] == "female")
+    result = dnb.screen(COHORT.keep_people(~women | (women.cumsum() <= 4), "Enough"), by=None)
+    sensitivity, specificity = (
+        panel.lines[0].get_xdata() for panel in plot_rates(result, 0.4).axes
+    )
+    rates = result.table(0.4)["value"].to_numpy()
+    assert np.isnan(sensitivity[0]) and np.array_equal(sensitivity[1:], rates[4::3])
+    assert np.array_equal(specificity, rates[::3])
+
+
+def test_a_cloned_rule_has_the_settings_and_not_the_fit():
+    rule = dnb.PaperRule("global", by=None, prior=0.2).fit(COHORT)
+    copy = clone(rule)
+    assert copy.get_params() == {"score": "global", "by": None, "prior": 0.2, "eliminate": False}
+    with pytest.raises(dnb.InputError, match="not fitted"):
+        copy.predict(COHORT)
+    assert copy.fit(COHORT).predict(COHORT).equals(rule.predict(COHORT))
+    with pytest.raises(dnb.InputError, match="not fitted"):
+        copy.set_params(prior=0.5).predict(COHORT)
+
+
+def test_screening_does_not_import_scikit_learn():
+    code = (
+        "import sys, dementia_nb as dnb; dnb.screen, dnb.PaperRule; print('sklearn' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
