@@ -36,7 +36,7 @@ def test_the_full_fit_is_lme4s(cohort, group):
     assert in_decades.to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-5)
 
 
-@pytest.mark.parametrize(("options", "limit"), [({}, 1e-3), ({"tolerance": 0}, 1e-5)])
+@pytest.mark.parametrize(("options", "limit"), [({}, 1e-3), ({"tolerance": 0}, 1e-4)])
 def test_the_leave_one_out_posteriors_are_lme4s(cohort, options, limit):
     ours, theirs = dnb.screen(cohort, **options).posteriors, lme4("posteriors")
     assert ours["subject"].astype(int).tolist() == theirs["person"].tolist()

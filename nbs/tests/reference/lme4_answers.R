@@ -9,15 +9,14 @@ visits <- data.frame(
   first_age = first_age / 10, time = (cohort$age - first_age) / 10, y = cohort$errors
 )
 
-# One optimiser can stall near a singular fit, so we keep the higher likelihood of two strict ones.
-optimisers <- list(
-  lmerControl(optCtrl = list(xtol_abs = 1e-12, xtol_rel = 1e-12, ftol_abs = 1e-14, maxeval = 1e5)),
-  lmerControl(optimizer = "bobyqa", optCtrl = list(rhoend = 1e-9, maxfun = 1e5))
-)
-best_fit <- function(visits) {
-  fits <- lapply(optimisers, function(control) fit_to(visits, control = control))
-  fits[[which.max(sapply(fits, logLik))]]
+# lme4 keeps the diagonal of its Cholesky factor non-negative, and can stall at that bound short
+# of a singular optimum. Every factor gives a valid covariance, so we search without the bounds.
+unbounded <- function(par, fn, lower, upper, control) {
+  found <- minqa::bobyqa(par, fn, control = list(rhobeg = 0.2, rhoend = 1e-9, maxfun = 1e5))
+  list(par = found$par, fval = found$fval, conv = found$ierr, message = found$msg)
 }
+strict <- lmerControl(optimizer = unbounded, restart_edge = FALSE, boundary.tol = 0)
+best_fit <- function(visits) fit_to(visits, control = strict)
 
 save_table <- function(table, name) {
   table <- rapply(table, signif, classes = "numeric", how = "replace", digits = 9)
