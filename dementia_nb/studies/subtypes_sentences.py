@@ -43,7 +43,7 @@ def selection_finding(selection: Selection) -> str:
     total, accuracy = selection.battery.scores.shape[1], selection.validation.summary()[1]
     return f"Selection kept {len(selection.union)} of {total} features. {accuracy}"
 
-# %% ../../nbs/studies/support/04_subtypes_sentences.ipynb #08bb19f2
+# %% ../../nbs/studies/support/04_subtypes_sentences.ipynb #08788304
 def subtypes_finding(subtypes: Subtypes) -> str:
     """State the audit's verdict, and what follows from it.
 
@@ -62,8 +62,8 @@ def subtypes_finding(subtypes: Subtypes) -> str:
     >>> import dementia_nb as dnb
     >>> battery = dnb.simulate_battery(200, subtypes=2)
     >>> subtypes = dnb.find_subtypes(battery, method="kmeans", clusters=2)
-    >>> dnb.subtypes_finding(subtypes)
-    'Verdict: ...'
+    >>> print(dnb.subtypes_finding(subtypes))
+    Verdict: subtypes. The 2 clusters are more distinct than a single population's, ...
     """
     audit, unassigned = subtypes.audit, int((subtypes.labels == 0).sum())
     sizes = subtypes.counts["total"]
@@ -78,7 +78,7 @@ def subtypes_finding(subtypes: Subtypes) -> str:
     left = f"Unassigned: {unassigned:,} of {len(subtypes.labels):,} people."
     return f"Verdict: {audit.verdict}. {audit.reason} {found} {left}"
 
-# %% ../../nbs/studies/support/04_subtypes_sentences.ipynb #30513ee5
+# %% ../../nbs/studies/support/04_subtypes_sentences.ipynb #a35f9f29
 def recovery_finding(subtypes: Subtypes) -> str:
     """Say how a simulated cohort's clusters compare with what was planted in it.
 
@@ -97,8 +97,8 @@ def recovery_finding(subtypes: Subtypes) -> str:
     >>> import dementia_nb as dnb
     >>> battery = dnb.simulate_battery(200, subtypes=2)
     >>> subtypes = dnb.find_subtypes(battery, method="kmeans", clusters=2)
-    >>> dnb.recovery_finding(subtypes)
-    'This cohort is simulated. 2 subtypes were planted in it, ...'
+    >>> print(dnb.recovery_finding(subtypes))
+    This cohort is simulated. 2 subtypes were planted in it, ...
     """
     from sklearn.metrics import adjusted_rand_score
 
@@ -180,7 +180,7 @@ def confirmation_finding(confirmation: pd.DataFrame | Refusal) -> str:
         f"as significant. The median |d| went from {found:.2f} to {held_out:.2f}."
     )
 
-# %% ../../nbs/studies/support/04_subtypes_sentences.ipynb #78aa77d5
+# %% ../../nbs/studies/support/04_subtypes_sentences.ipynb #9ed039b4
 def short_battery_finding(short: ShortBattery | Refusal, subtypes: Subtypes) -> str:
     """Say what a short battery achieves, or why there is none.
 
@@ -201,8 +201,8 @@ def short_battery_finding(short: ShortBattery | Refusal, subtypes: Subtypes) -> 
     >>> import dementia_nb as dnb
     >>> battery = dnb.simulate_battery(200, subtypes=2)
     >>> subtypes = dnb.find_subtypes(battery, method="kmeans", clusters=2)
-    >>> dnb.short_battery_finding(dnb.shorten_battery(battery), subtypes)
-    '... The tests for everyone: ...'
+    >>> print(dnb.short_battery_finding(dnb.shorten_battery(battery), subtypes))
+    Within ... minutes, ... The tests for everyone: ...
     """
     if isinstance(short, Refusal):
         return f"No short battery was chosen. {short.reason}"
@@ -211,7 +211,7 @@ def short_battery_finding(short: ShortBattery | Refusal, subtypes: Subtypes) -> 
         text += " Since the clusters are not subtypes, only these are recommended."
     return text
 
-# %% ../../nbs/studies/support/04_subtypes_sentences.ipynb #87e92889
+# %% ../../nbs/studies/support/04_subtypes_sentences.ipynb #23465ec6
 def placement_finding(model: SubtypeModel, person: dict[str, Any]) -> str:
     """Say what a subtype model makes of the study's made-up person.
 
@@ -232,8 +232,8 @@ def placement_finding(model: SubtypeModel, person: dict[str, Any]) -> str:
     >>> import dementia_nb as dnb
     >>> battery = dnb.simulate_battery(200, subtypes=2)
     >>> subtypes = dnb.find_subtypes(battery, method="kmeans", clusters=2)
-    >>> dnb.placement_finding(dnb.SubtypeModel.fit(subtypes), dnb.typical_person(subtypes))
-    '...A made-up person ...'
+    >>> print(dnb.placement_finding(dnb.SubtypeModel.fit(subtypes), dnb.typical_person(subtypes)))
+    In cross-validation, ... A made-up person with the mean scores of ...
     """
     placed = model.place(person).iloc[0]
     outcome = f"is not placed ({placed['status']})"
