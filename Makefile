@@ -46,10 +46,12 @@ export-check: .venv/.dev
 	diff -r -x __pycache__ -x '__init__.py*' -x _modidx.py -x py.typed dementia_nb "$$copy/dementia_nb" || \
 	{ echo "dementia_nb differs from the notebooks: run nbdev-export"; exit 1; }
 
-# Refreshes the outputs stored in the notebooks, slow cells included.
+# Refreshes the outputs stored in the notebooks, slow cells included. Only a real kernel can fill in
+# the answer at the top of a study, so those run again in one.
 notebooks: .venv/.dev
 	$(BIN)/nbdev-export
 	$(ONE_THREAD) $(BIN)/nbdev-test --n-workers $(CORES) --flags slow --save --cell-timeout 0
+	$(BIN)/jupyter execute --inplace nbs/studies/*.ipynb
 	$(BIN)/nbdev-clean
 
 figures: all
