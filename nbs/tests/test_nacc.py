@@ -163,3 +163,94 @@ def test_own_minutes_and_a_study(path):
         {"data": str(path), "layout": "nacc", "scores": ["TRAILB"], "sex": "male"}
     )
     assert list(visits.scores) == ["TRAILB"] and set(visits.people["sex"]) == {"male"}
+
+
+@pytest.fixture(scope="module")
+def recent(tmp_path_factory):
+    path = tmp_path_factory.mktemp("nacc") / "recent.csv"
+    return pd.read_csv(dnb.write_simulated_nacc(path, 1200, version_4=True))
+
+
+@pytest.mark.parametrize(
+    ("features", "tests"),
+    [
+        (["REY1REC", "REYDINT"], "largest"),
+        (["CERAD1REC", "CERADJ6INT"], "largest"),
+        (["REY1REC", "CERAD1INT"], "largest"),
+        (["REY1REC", "CERAD1INT"], "common"),
+    ],
+)
+def test_the_word_list_that_was_not_sat_is_never_imputed(recent, features, tests):
+    baseline = recent.query("NACCVNUM == 1").set_index("NACCID")
+    battery = dnb.read_nacc(recent).battery(features=features, tests=tests)
+    lists = battery.scores.filter(regex="^REY|^CERAD")
+    sat = baseline[list(lists)].lt(88).all(axis=1) & baseline["CDRGLOB"].le(0.5)
+    assert lists.shape[1] and lists.notna().all(axis=None)
+    assert battery.people["subject"].tolist() == baseline.index[sat].tolist()
+
+
+def test_a_refused_word_list_was_sat(recent):
+    frame = recent.copy()
+    row = frame.query("NACCVNUM == 1 and REY1REC < 88 and CDRGLOB == 0").index[0]
+    frame.loc[row, ["REY1REC", "REY2REC"]] = 98, 88
+    battery = dnb.read_nacc(frame).battery(features=["REY1REC", "REY2REC", "TRAILBLI", "VEG"])
+    assert frame.loc[row, "NACCID"] in battery.people["subject"].tolist()
+
+
+# The cells to write at a person's second visit, and the column that is then blamed.
+FAULTS = {
+    "no visit number": ({"NACCVNUM": ""}, "NACCVNUM"),
+    "repeated visit": ({"NACCVNUM": "1"}, "NACCVNUM"),
+    "another birth": ({"BIRTHYR": "1901"}, "BIRTHYR"),
+    "not a date": ({"VISITDATE": "2012-13-45"}, "VISITDATE"),
+    "before the first visit": ({"VISITDATE": "2001-01-01"}, "VISITDATE"),
+    "too old": ({"VISITDATE": "2150-01-01"}, "BIRTHYR"),
+    "text in a score": ({"ANIMALS": "about 12"}, "ANIMALS"),
+    "text in a rating": ({"CDRGLOB": "mild"}, "CDRGLOB"),
+    "undated dementia": ({"VISITDATE": "", "NACCUDSD": "4"}, "NACCUDSD"),
+    "early death": ({"NACCYOD": "2001"}, "NACCYOD"),
+}
+
+
+@pytest.mark.parametrize(("cells", "column"), FAULTS.values(), ids=FAULTS)
+def test_one_inconsistent_person_is_left_out_but_many_are_refused(frame, cells, column):
+    frame, second = frame.astype(str), frame.index[frame["NACCVNUM"] == 2]
+    others = frame[frame["NACCID"] != frame.loc[second[0], "NACCID"]]
+    frame.loc[second[0], list(cells)] = list(cells.values())
+    visits, expected = (dnb.read_nacc(rows).visits() for rows in (frame, others))
+    assert_frame_equal(visits.people, expected.people)
+    assert_frame_equal(visits.scores, expected.scores)
+    step = visits.flow.table().iloc[1]
+    assert step["step"].startswith(f"Inconsistent: {column} ") and step["people dropped"] == 1
+    assert step["rows dropped"] == len(frame) - len(others)
+
+    frame.loc[second, list(cells)] = list(cells.values())
+    with pytest.raises(dnb.InputError, match=f"^Column '{column}' .* too many to leave out"):
+        dnb.read_nacc(frame).visits()
+
+
+def test_two_visits_on_one_day_are_inconsistent(frame):
+    row = frame.query("NACCVNUM == 2").index[0]
+    frame.loc[row, "VISITDATE"] = frame.loc[row - 1, "VISITDATE"]
+    frame.loc[[row - 1, row], "ANIMALS"] = 10, 20
+    step = dnb.read_nacc(frame).visits().flow.table().iloc[1]
+    assert "ANIMALS" in step["step"] and step["people dropped"] == 1
+
+
+@pytest.mark.parametrize("label", ["diagnosis", "alzheimer", "cdr"])
+def test_planted_faults_are_counted_under_the_layouts_own_names(tmp_path, label):
+    path = dnb.write_simulated_nacc(tmp_path / "older.csv", 1500, layout="older", inconsistent=10)
+    visits = dnb.read_nacc(path).visits(label=label)
+    flow = visits.flow.table()
+    faults = flow[flow["step"].str.startswith("Inconsistent")]
+    blamed = dict(zip(faults["step"].str.split().str[1], faults["people dropped"], strict=True))
+    assert blamed == dict.fromkeys(["NACCVNUM", "SEX", "BIRTHYR", "VISITYR", "NACCYOD"], 2)
+    assert visits.flow.steps[-1][1:] == (len(visits.age), len(visits.people))
+    assert (flow[["rows dropped", "people dropped"]] >= 0).all(axis=None)
+
+
+def test_dates_in_an_unknown_order_are_refused_not_dropped(frame):
+    frame["VISITDATE"] = pd.to_datetime(frame["VISITDATE"]).dt.strftime("05/%m/%Y")
+    with pytest.raises(dnb.InputError, match="date_order"):
+        dnb.read_nacc(frame)
+    assert len(dnb.read_nacc(frame, date_order="dmy").rows) == len(frame)
