@@ -6,7 +6,7 @@
 __all__ = ['NUMBER_OR_INTERVAL', 'LATEX_SPELLINGS', 'PAGES', 'GAP', 'READABLE', 'PLAIN_CHARACTERS', 'MOST_LINES', 'table_csv',
            'read_table', 'latex_text', 'Page', 'fit_to_page', 'table_latex']
 
-# %% ../../nbs/09_runs/04_tables.ipynb #6aa13a03
+# %% ../../nbs/09_runs/04_tables.ipynb #21842d6c
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,11 @@ import numpy as np
 import pandas as pd
 
 from ..common.arrays import Floats
-from ..common.display import as_shown, holds_figures, with_index_as_columns
+from dementia_nb.common.display import (
+    for_typesetting,
+    holds_figures,
+    with_index_as_columns,
+)
 
 # %% ../../nbs/09_runs/04_tables.ipynb #6aa1ab70
 NUMBER_OR_INTERVAL = r"[+-]?[\d.]+%?( to [-\d.]+| \([-+\d., to]+\))*"
@@ -43,7 +47,7 @@ def read_table(path: Path) -> pd.DataFrame:
     "A table that `table_csv` wrote. Only a blank cell is missing: NA may be a label."
     return pd.read_csv(path, keep_default_na=False, na_values="")
 
-# %% ../../nbs/09_runs/04_tables.ipynb #ddd40690
+# %% ../../nbs/09_runs/04_tables.ipynb #cbfed113
 LATEX_SPELLINGS = {
     **{special: f"\\{special}" for special in "&%$#_{}"},
     **{option: f"{{{option}}}" for option in "[*"},
@@ -56,6 +60,7 @@ LATEX_SPELLINGS = {
     "\N{MINUS SIGN}": "$-$",
     "\N{LESS-THAN OR EQUAL TO}": r"$\leq$",
     "\N{GREATER-THAN OR EQUAL TO}": r"$\geq$",
+    "\N{NO-BREAK SPACE}": "~",
     "\n": " ",
 }
 
@@ -64,7 +69,7 @@ def latex_text(text: object) -> str:
     "Text that LaTeX prints as it stands."
     return str(text).translate(str.maketrans(LATEX_SPELLINGS))
 
-# %% ../../nbs/09_runs/04_tables.ipynb #ae77fff6
+# %% ../../nbs/09_runs/04_tables.ipynb #6ce225e3
 @dataclass(frozen=True)
 class Page:
     "A way to set a wide table."
@@ -74,23 +79,28 @@ class Page:
     sideways: bool = False
 
 
-PAGES = (Page("footnotesize", 95), Page("footnotesize", 138, True), Page("scriptsize", 150, True))
+PAGES = (
+    Page("footnotesize", 95),
+    Page("scriptsize", 110),
+    Page("footnotesize", 138, True),
+    Page("scriptsize", 150, True),
+)
 GAP = 1.5  # between columns, in characters
-READABLE = 20  # characters, below which a cell is not wrapped
+READABLE = 14  # characters, below which a cell is not wrapped
 
 
-def _longest(texts: list[str]) -> int:
-    return max(map(len, texts), default=1)
+def _longest(texts: list[str]) -> float:
+    return max((len(text) + 0.4 * sum(map(str.isupper, text)) for text in texts), default=1)
 
 
 def fit_to_page(shown: pd.DataFrame) -> tuple[Page, Floats]:
     "The first page on which a table of text fits, and each column's width in characters."
     least, ideal = np.zeros((2, shown.shape[1]))
     for number, (name, cells) in enumerate(shown.items()):
-        longest_word = _longest(" ".join([str(name), *cells]).split())
+        longest_word = _longest(" ".join([str(name), *cells]).split(" "))
         longest_cell = _longest(list(cells))
         least[number] = max(longest_word, min(longest_cell, READABLE), 1)
-        ideal[number] = max(least[number], longest_cell, len(str(name)))
+        ideal[number] = max(least[number], longest_cell, _longest([str(name)]))
     gaps = GAP * len(least)
     page = next((page for page in PAGES if least.sum() + gaps <= page.characters), PAGES[-1])
     spare, wanted = page.characters - gaps - least.sum(), ideal - least
@@ -118,7 +128,7 @@ def _column_layout(shown: pd.DataFrame) -> tuple[Page | None, str, int]:
     lengths = shown.map(len).to_numpy(dtype=float)
     return page, columns, int(np.ceil(lengths / widths).max(axis=1, initial=1).sum())
 
-# %% ../../nbs/09_runs/04_tables.ipynb #480fc050
+# %% ../../nbs/09_runs/04_tables.ipynb #72d744c4
 MOST_LINES = 28  # of a table that is kept on one page
 
 
@@ -128,7 +138,7 @@ def _latex_row(cells: Any) -> str:
 
 def table_latex(table: pd.DataFrame, caption: str) -> str:
     "A captioned table that fits the page."
-    shown = as_shown(table)
+    shown = for_typesetting(table)
     page, columns, line_count = _column_layout(shown)
     packages, title = ["booktabs"], rf"\caption{{{latex_text(caption)}}}"
     head = [r"\toprule", _latex_row(shown.columns), r"\midrule"]

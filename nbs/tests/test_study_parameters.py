@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -59,17 +59,23 @@ CHANGES = {
         "raster": (8, MAP),
     },
 }
-TESTED_APART = {"out", "data", "saved_model", "markers"}
+TESTED_APART = {"out", "data", "saved_model", "markers", "abnormal"}
 
 
 def run_cells(study, parameters):
-    """The study's variables, and its tables by name, from its cells run here without figures."""
-    tables, namespace = {}, {"__name__": "__main__"}
+    """The study's variables, and its tables by name, from its cells run here.
+
+    No figure is drawn. The variable `figures` holds, by name, a function that draws each.
+    """
+    tables, namespace = {}, {"__name__": "__main__", "figures": {}}
 
     def keep(paper, name, table, *args, **kwargs):
         tables[name] = table
 
-    with patch.multiple(Writeup, table=keep, figure=lambda *args, **kwargs: None):
+    def put_off(paper, name, caption, plot, *args, **kwargs):
+        namespace["figures"][name] = partial(plot, *args)
+
+    with patch.multiple(Writeup, table=keep, figure=put_off):
         for tags, source in code_cells(packaged_notebook(study)):
             exec(source, namespace)
             if "parameters" in tags:
@@ -106,6 +112,12 @@ def test_one_marker_gives_one_cluster():
     assert found.labels.max() > 1
     marker = found.map[found.labels == 1].mean(axis=0).tolist()
     assert run_cells("subtypes", MAP | {"markers": [marker]})[0]["subtypes"].labels.max() == 1
+
+
+def test_an_abnormal_score_is_a_line_in_figure_1():
+    figure = run_cells("screening", {"abnormal": 10.5})[0]["figures"]["quantile_cases"]()
+    for panel in figure.axes:
+        assert [10.5, 10.5] in [list(line.get_ydata()) for line in panel.lines]
 
 
 def test_a_saved_model_is_validated(tmp_path):
