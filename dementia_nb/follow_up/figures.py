@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STAR', 'MOST_DOMAINS', 'plot_placement']
 
-# %% ../../nbs/08_follow_up/05_figures.ipynb #df166d8a
+# %% ../../nbs/08_follow_up/05_figures.ipynb #a0c1f71d
 import textwrap
 from typing import Any
 
@@ -14,80 +14,101 @@ import pandas as pd
 
 from ..common.errors import InputError
 from ..common.theme import IMPAIRED, NORMAL, panels, themed
-from .subtype_model import Portrait, SubtypeModel
+from .cluster_summaries import ClusterSummary
+from .subtype_model import SubtypeModel
 from ..subtypes.effects import cluster_name
 from ..subtypes.figures import cluster_colours
 
-# %% ../../nbs/08_follow_up/05_figures.ipynb #96bfe430
+# %% ../../nbs/08_follow_up/05_figures.ipynb #0005c8ce
 STAR = {"marker": "*", "s": 170, "c": "black", "edgecolors": "white", "zorder": 3}
+
+
+def _draw_map(ax: Any, model: SubtypeModel, placed: pd.Series) -> None:
+    "The model's patches, and the person among them."
+    by_cluster = model.mixture.patches
+    colours = cluster_colours(max(by_cluster))
+    people = sum(patches.sizes.sum() for patches in by_cluster.values())
+    for label, patches in by_cluster.items():
+        name, (x, y) = cluster_name(label), patches.means[:, -2:].T
+        areas = np.minimum(4000 * patches.sizes / people, 400)
+        ax.scatter(x, y, areas, color=colours[name], alpha=0.5, linewidths=0)
+        if label:
+            ax.annotate(name, (x.mean(), y.max()), (0, 9), textcoords="offset points", ha="center")
+    ax.scatter(placed["x"], placed["y"], **STAR)
+    ax.margins(0.18)
+    ax.set(title="Map", xlabel="t-SNE 1", ylabel="t-SNE 2")
+
+# %% ../../nbs/08_follow_up/05_figures.ipynb #c6d12dc6
 MOST_DOMAINS = 12
 
 
-def _draw_map(axes: Any, model: SubtypeModel, placed: pd.Series) -> None:
-    regions = model.atlas.regions
-    colours = cluster_colours(max(regions))
-    people = sum(region.sizes.sum() for region in regions.values())
-    for label, region in regions.items():
-        x, y = region.means[:, -2:].T
-        areas = np.minimum(4000 * region.sizes / people, 400)
-        axes.scatter(x, y, areas, color=colours[cluster_name(label)], alpha=0.5, linewidths=0)
-        if label:
-            axes.annotate(
-                cluster_name(label),
-                (x.mean(), y.max()),
-                (0, 9),
-                textcoords="offset points",
-                ha="center",
-            )
-    axes.scatter(placed["x"], placed["y"], **STAR)
-    axes.margins(0.18)
-    axes.set(title="Map", xlabel="t-SNE 1", ylabel="t-SNE 2")
-
-
-def _draw_profile(axes: Any, portrait: Portrait, profile: pd.Series) -> None:
+def _draw_profile(ax: Any, cluster: ClusterSummary, profile: pd.Series) -> None:
+    "The person's domains, and the means of the cluster's normal and impaired members."
     shown = profile[profile.index.isin(profile.abs().fillna(0).nlargest(MOST_DOMAINS).index)]
     rows = np.arange(len(shown))
-    axes.axvline(0, c="k", lw=0.5)
-    for (group, means), colour in zip(portrait.profiles.items(), (NORMAL, IMPAIRED), strict=True):
+    ax.axvline(0, c="k", lw=0.5)
+    for (group, means), colour in zip(cluster.profiles.items(), (NORMAL, IMPAIRED), strict=True):
         typical = pd.Series(means, dtype=float).reindex(shown.index)
-        axes.scatter(
-            typical, rows, 330, colour, marker="|", linewidths=2.5, label=f"mean of {group}"
-        )
-    axes.scatter(shown, rows, label="this person", **STAR)
-    axes.set_yticks(rows, shown.index)
-    axes.margins(0.1)
-    axes.invert_yaxis()
-    axes.set(title="Profile", xlabel="z against all normal people")
+        ax.scatter(typical, rows, 330, colour, marker="|", linewidths=2.5, label=f"mean of {group}")
+    ax.scatter(shown, rows, label="this person", **STAR)
+    ax.set_yticks(rows, shown.index)
+    ax.margins(0.1)
+    ax.invert_yaxis()
+    ax.set(title="Profile", xlabel="z against all normal people")
 
-
-def _draw_gradient(axes: Any, portrait: Portrait, position: float) -> None:
-    spreads = np.maximum(portrait.gradient.spreads, 0.01)
+# %% ../../nbs/08_follow_up/05_figures.ipynb #44f25099
+def _draw_gradient(ax: Any, cluster: ClusterSummary, position: float) -> None:
+    "The cluster's two groups along its gradient, and the person's position."
+    spreads = np.maximum(cluster.gradient.spreads, 0.01)
     line = np.linspace(-3 * spreads[0], 1 + 3 * spreads[1], 200)
-    for mean, (spread, colour) in enumerate(zip(spreads, (NORMAL, IMPAIRED), strict=True)):
+    for mean, spread, colour in zip((0, 1), spreads, (NORMAL, IMPAIRED), strict=True):
         density = np.exp(-(((line - mean) / spread) ** 2) / 2) / spread
-        axes.fill_between(line, density, color=colour, alpha=0.35, lw=0)
-    axes.scatter(position, 0, clip_on=False, **STAR)
-    axes.set(title="Gradient", xlabel="Normal (0) to impaired (1)", yticks=[], ylim=(0, None))
+        ax.fill_between(line, density, color=colour, alpha=0.35, lw=0)
+    ax.scatter(position, 0, clip_on=False, **STAR)
+    ax.set(title="Gradient", xlabel="Normal (0) to impaired (1)", yticks=[], ylim=(0, None))
 
-# %% ../../nbs/08_follow_up/05_figures.ipynb #f4274f15
+# %% ../../nbs/08_follow_up/05_figures.ipynb #24db0b2d
 @themed
-def plot_placement(model: SubtypeModel, person: Any, **options: Any) -> Any:
-    "One person, given as for `SubtypeModel.place`, beside the cluster that they resemble."
+def plot_placement(model: SubtypeModel, person: Any, *, figure: Any = None, **options: Any) -> Any:
+    """Draw one person beside the cluster that they resemble: map, profile and gradient.
+
+    Parameters
+    ----------
+    model : SubtypeModel
+        The fitted model.
+    person : mapping, pandas.Series, pandas.DataFrame or path
+        One person's scores, as for `SubtypeModel.place`.
+    figure : matplotlib.figure.Figure or SubFigure, optional
+        An empty figure to draw on. By default a new one is made.
+    **options
+        How to read the person, as for `read_scores`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that was drawn on.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> found = dnb.find_subtypes(dnb.simulate_battery(200, subtypes=2), method="ward")
+    >>> figure = dnb.plot_placement(dnb.SubtypeModel.fit(found), {"LOGIMEM": 9, "TRAILB": 95})
+    """
     everyone = model.place(person, **options)
     if len(everyone) != 1:
         raise InputError(f"The figure shows one person, not {len(everyone):,}. Pass a single row.")
     placed, profile = everyone.iloc[0], model.profile(person, **options).iloc[0, 1:].astype(float)
-    cluster, title = cluster_name(placed["cluster"]), f"Not placed: {placed['status']}."
-    portrait = model.portraits[placed["cluster"]]
+    cluster, title = model.clusters[placed["cluster"]], f"Not placed: {placed['status']}."
     if placed["cluster"]:
-        name = "" if portrait.name == cluster else f" ({portrait.name})"
+        number = cluster_name(placed["cluster"])
+        name = number if cluster.name == number else f"{number} ({cluster.name})"
         sure = f"{placed['confidence']:.0%}" if placed["confidence"] < 0.99 else "over 99%"
         route = textwrap.shorten(placed["route"] or "none found", 60)
-        title = f"{cluster}{name}, confidence {sure}. Likely route: {route}."
-    figure, axes = panels(1, 3, size=(8.4, 3.8), source=model.source)
+        title = f"{name}, confidence {sure}. Likely route: {route}."
+    figure, axes = panels(1, 3, size=(8.4, 3.8), source=model.source, on=figure)
     _draw_map(axes[0], model, placed)
-    _draw_profile(axes[1], portrait, profile)
-    _draw_gradient(axes[2], portrait, placed["gradient"])
+    _draw_profile(axes[1], cluster, profile)
+    _draw_gradient(axes[2], cluster, placed["gradient"])
     figure.suptitle(f"{title}\nThe audit's verdict: {model.verdict}. Not a diagnosis.", size=10)
     figure.legend(loc="outside lower left", ncols=3, markerscale=0.7)
     return figure

@@ -189,7 +189,7 @@ def subtypes_participants(subtypes: Subtypes, model: SubtypeModel | Refusal) -> 
         return table
     table[["x", "y"]] = subtypes.map
     table[["gradient", "route"]] = model.place(battery)[["gradient", "route"]]
-    if model.portraits[0].tests:
+    if model.clusters[0].tests:
         table["follow-up tests"] = model.recommend(battery)["tests"]
     return table
 

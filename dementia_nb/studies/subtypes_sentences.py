@@ -240,10 +240,10 @@ def placement_finding(model: SubtypeModel, person: dict[str, Any]) -> str:
     if placed["cluster"]:
         outcome = f"is placed in {cluster_name(placed['cluster'])}"
     text = f"A made-up person with the mean scores of one cluster's impaired members {outcome}."
-    if len(model.portraits) > 2:
-        agreement = f"{model.atlas.agreement:.1%} of the clusters' members in their own cluster"
+    if len(model.clusters) > 2:
+        agreement = f"{model.mixture.agreement:.1%} of the clusters' members in their own cluster"
         text = f"In cross-validation, the model's mapping puts {agreement}. {text}"
-    if model.portraits[0].tests:
+    if model.clusters[0].tests:
         plan = model.recommend(person).iloc[0]
         text += f" Their follow-up tests take {plan['minutes']:g} minutes: {plan['tests']}."
     return text

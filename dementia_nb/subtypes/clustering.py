@@ -38,7 +38,7 @@ class Partition:
     segmentation: Segmentation | None = None
     criterion: pd.DataFrame | None = None
 
-# %% ../../nbs/07_subtypes/02_clustering.ipynb #f5e7bc7a
+# %% ../../nbs/07_subtypes/02_clustering.ipynb #d506047e
 @dataclass(frozen=True, eq=False)
 class Clustering:
     "A method and its settings; None is automatic."
@@ -70,6 +70,8 @@ class Clustering:
         "Segment a map that is already drawn."
         first = distinct_rows(points)[0]
         grown = segment(places[first], points[first], steps, self.raster, self.markers, seed)
+        if self.markers is None:
+            grown = grown.numbered_by_content(places, points)
         return Partition(grown.labels(places), places, grown)
 
     def run(

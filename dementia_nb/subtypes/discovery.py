@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..cohorts.battery import Battery
-from ..common.arrays import Floats, Labels
+from ..common.arrays import Flags, Floats, Labels
 from ..common.display import Summarised
 from ..common.errors import InputError, check_number
 from ..common.neighbours import distinct_rows
@@ -94,36 +94,82 @@ class Clustered:
         places[self.order] = drawn
         return places
 
-# %% ../../nbs/07_subtypes/04_discovery.ipynb #6265b75e
+# %% ../../nbs/07_subtypes/04_discovery.ipynb #43e4b897
+def _adjusted_battery(found: Clustered) -> Battery:
+    "The clustered features in their own units, less what the covariates explain."
+    battery = found.battery.keep_features(found.features)
+    scores = found.scaling.adjust(battery.scores, battery.people)
+    return replace(battery, scores=pd.DataFrame(scores, columns=found.features))
+
+# %% ../../nbs/07_subtypes/04_discovery.ipynb #bd69fea1
+def _check_held_out(held_out: ArrayLike, people: int) -> Flags:
+    "A flag for each person, of which some are true and some false."
+    flags = np.asarray(held_out)
+    if flags.dtype != bool or flags.shape != (people,) or flags.all() or not flags.any():
+        raise InputError(
+            f"`held_out` must be True or False for each of the {people:,} people, "
+            "with some of both, like `selection.split(0).held_out`."
+        )
+    return flags
+
+# %% ../../nbs/07_subtypes/04_discovery.ipynb #636aaa37
 @dataclass(frozen=True, repr=False, eq=False)
 class Subtypes(Clustered, Summarised):
-    "Clusters with the paper's tables and an audit."
+    """Clusters of people, with their tables and an audit. Made by `find_subtypes`.
 
-    def _adjusted(self) -> Battery:
-        battery = self.battery.keep_features(self.features)
-        scores = self.scaling.adjust(battery.scores, battery.people)
-        return replace(battery, scores=pd.DataFrame(scores, columns=self.features))
+    Read `audit.verdict` first, and then `labels`, `names`, `counts` and `large_effects`.
+
+    Attributes
+    ----------
+    battery : Battery
+        The battery as it was given, with all its features.
+    scaling : Scaling
+        The centre, spread and covariate slopes of each clustered feature.
+    standardised : numpy.ndarray
+        People by features, as they were clustered. A missing score is 0.
+    order : numpy.ndarray of int
+        The battery's rows that were clustered, in the order of `partition`.
+    clustering : Clustering
+        The method and its settings.
+    partition : Partition
+        What the method returned for the people of `order`.
+    seed : int
+        The seed of the clustering and of its audit.
+    workers : int or None
+        The number of threads that the map and the audit may use.
+    notes : tuple of str
+        What was done about constant features, missing scores and covariates.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> found = dnb.find_subtypes(dnb.simulate_battery(200, subtypes=2), method="ward")
+    >>> found.audit.verdict
+    'subtypes'
+    >>> found.counts["total"].tolist()
+    [100, 100, 0]
+    """
 
     @cached_property
     def counts(self) -> pd.DataFrame:
-        "Table II."
+        "Table II: the people of each group, and their `total`, in each cluster and in none."
         return count_clusters(self.battery, self.labels)
 
     @cached_property
     def effects(self) -> pd.DataFrame:
-        "Impaired against normal, for every cluster and feature."
-        return cluster_effects(self._adjusted(), self.labels, self.battery.scores.shape[1])
+        "Impaired against normal in each cluster and feature: means, Cohen's d, interval and p."
+        return cluster_effects(_adjusted_battery(self), self.labels, self.battery.scores.shape[1])
 
     @property
     def shareable_scores(self) -> pd.DataFrame:
         "The clustered scores, standardised without the cells that are too small to describe."
-        battery = without_small_cells(self._adjusted(), self.labels)
+        battery = without_small_cells(_adjusted_battery(self), self.labels)
         standardised = fit_scaling(battery).apply(battery.scores, battery.people)
         return pd.DataFrame(standardised, columns=self.features)
 
     @property
     def large_effects(self) -> pd.DataFrame:
-        "Table III."
+        "Table III: the rows of `effects` that are significant, with |d| above 0.8."
         return large_effects(self.effects)
 
     def paper_counts(self, published: bool = True) -> pd.DataFrame:
@@ -165,18 +211,29 @@ class Subtypes(Clustered, Summarised):
         return paper_effects(self.large_effects, int(self.labels.max()), published)
 
     def confirm(self, held_out: ArrayLike) -> pd.DataFrame:
-        "The effects again in `held_out` people, who played no part in selecting the features."
-        mask = np.asarray(held_out)
-        if mask.dtype != bool or mask.shape != self.labels.shape or mask.all() or not mask.any():
-            raise InputError(
-                f"`held_out` must be True or False for each of the {len(self.labels):,} people, "
-                "with some of both, like `selection.split(0).held_out`."
-            )
-        return confirm_effects(self._adjusted(), self.labels, mask, self.battery.scores.shape[1])
+        """Test the effects again in people who played no part in selecting the features.
+
+        Parameters
+        ----------
+        held_out : array_like of bool
+            True for each such person, as in `selection.split(0).held_out`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            For each `cluster` and `feature`: its `domain`; its `band`, `d`, `low`, `high` and
+            `p_adjusted` in the other people; the last four again with the prefix `held_out_`;
+            and whether it is `confirmed`, by being significant with one sign in both.
+        """
+        flags, candidates = (
+            _check_held_out(held_out, len(self.labels)),
+            self.battery.scores.shape[1],
+        )
+        return confirm_effects(_adjusted_battery(self), self.labels, flags, candidates)
 
     @cached_property
     def audit(self) -> Audit:
-        "The verdict and its evidence."
+        "The verdict on whether these clusters are subtypes, and its evidence."
         battery, points = self.battery.keep_features(self.features), self.standardised[self.order]
         steps, rerun = self.scaling.standardised_steps, (self.clustering, self.partition, self.seed)
         return audit_clustering(battery, self.order, points, steps, *rerun, self.workers)
@@ -190,7 +247,13 @@ class Subtypes(Clustered, Summarised):
         return {k: subtype_name(self.battery, self.effects, k) for k in clusters}
 
     def summary(self) -> list[str | pd.DataFrame]:
-        "The verdict, then Table II and the evidence."
+        """Describe the result, as it is shown in a notebook.
+
+        Returns
+        -------
+        list of str and pandas.DataFrame
+            A title, the verdict, any notes, Table II and the audit's evidence.
+        """
         counts, audit = self.counts, self.audit
         if audit.verdict == "subtypes":
             counts = counts.assign(subtype=[*self.names.values(), ""])
@@ -198,7 +261,7 @@ class Subtypes(Clustered, Summarised):
         verdict = f"Verdict: {audit.verdict}. {audit.reason}"
         return [title, verdict, *self.notes, counts, audit.evidence]
 
-# %% ../../nbs/07_subtypes/04_discovery.ipynb #38e311f7
+# %% ../../nbs/07_subtypes/04_discovery.ipynb #0ac1b0fc
 MOST_FEATURES = 500
 
 
@@ -216,17 +279,16 @@ def _informative(battery: Battery) -> tuple[Battery, list[str]]:
     notes = [f"Left out as constant or empty: {flat}."] if flat else []
     return battery.keep_features(list(varies.index[varies])), notes
 
-
+# %% ../../nbs/07_subtypes/04_discovery.ipynb #e73dd429
 def _gap_notes(battery: Battery, scaling: Scaling) -> list[str]:
     "What was done about missing scores and covariates."
-    absent = battery.scores.isna().to_numpy()
-    unknown = battery.people[scaling.covariates].isna().any(axis=1).sum()
+    absent = battery.scores.isna()
+    lack_any, lack_all = absent.any(axis=1).sum(), absent.all(axis=1).sum()
+    lack_covariate = battery.people[scaling.covariates].isna().any(axis=1).sum()
     counted = {
-        "lack some scores, which stand at the mean for the clustering only": (
-            absent.any(axis=1) & ~absent.all(axis=1)
-        ).sum(),
-        "have none of the scores and are unassigned": absent.all(axis=1).sum(),
-        "lack a covariate and are not adjusted for it": unknown,
+        "lack some scores, which stand at the mean for the clustering only": lack_any - lack_all,
+        "have none of the scores and are unassigned": lack_all,
+        "lack a covariate and are not adjusted for it": lack_covariate,
     }
     notes = [f"{count:,} of the people {what}." for what, count in counted.items() if count]
     if scaling.covariates:
@@ -234,21 +296,65 @@ def _gap_notes(battery: Battery, scaling: Scaling) -> list[str]:
         notes.insert(0, f"Scores are adjusted for {names} from the {battery.groups[0]} group.")
     return notes
 
-# %% ../../nbs/07_subtypes/04_discovery.ipynb #360d8a85
+# %% ../../nbs/07_subtypes/04_discovery.ipynb #f4e6f870
 def find_subtypes(
     battery: Battery,
-    features: Sequence[str] | None = None,  # such as `selection.union`; None uses all
-    method: str = "tsne",  # the paper's map and regions, or "mixture", "ward" or "kmeans"
+    features: Sequence[str] | None = None,
+    method: str = "tsne",
     seed: int = 0,
     *,
-    adjust: Sequence[str] = (),  # any of "age", "sex" and "education"
-    clusters: int | None = None,  # for the profile methods; None chooses by their criterion
-    perplexity: float | None = None,  # of the map; None is 30, or less for under 91 people
-    raster: int | None = None,  # pixels a side
-    markers: ArrayLike | None = None,  # an (x, y) on the map for each cluster
+    adjust: Sequence[str] = (),
+    clusters: int | None = None,
+    perplexity: float | None = None,
+    raster: int | None = None,
+    markers: ArrayLike | None = None,
     workers: int | None = None,
 ) -> Subtypes:
-    "Cluster normal and impaired people together."
+    """Cluster normal and impaired people together, to look for subtypes of impairment.
+
+    The default method is that of Anusha A. S., Uma Ranjan, Medha Sharma and Siddharth Dutt,
+    "Identification of Patterns of Cognitive Impairment for Early Detection of Dementia"
+    (arXiv:2505.23109).
+
+    Parameters
+    ----------
+    battery : Battery
+        The people's scores and who is impaired, as from `read_battery`.
+    features : sequence of str, optional
+        The scores to cluster on, such as `selection.union`. The default is all of them.
+    method : {"tsne", "mixture", "ward", "kmeans"}, default "tsne"
+        "tsne" grows regions on a t-SNE map. The others are the profile methods: a Gaussian
+        mixture, Ward's method and k-means.
+    seed : int, default 0
+        The seed of the clustering and of its audit.
+    adjust : sequence of str, optional
+        Any of "age", "sex" and "education". Their effects in the normal group are removed from
+        every score.
+    clusters : int, optional
+        The number of groups for a profile method, up to 20. By default the method chooses.
+    perplexity : float, optional
+        The map's effective number of neighbours. The default is 30, or less for under 91 people.
+    raster : int, optional
+        Pixels a side, for "tsne". By default it follows the map's density.
+    markers : array_like, optional
+        For "tsne", an (x, y) on the map inside each cluster, in the order of their numbers.
+        By default they are found automatically.
+    workers : int, optional
+        The number of threads. The default is one for each core. Results do not depend on it.
+
+    Returns
+    -------
+    Subtypes
+        The clusters, with their tables and their audit. They are numbered from the largest
+        down, and those of equal size by their lowest-scoring members, unless `markers` is given.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> found = dnb.find_subtypes(dnb.simulate_battery(300, subtypes=3))
+    >>> found.counts["cluster"].tolist()
+    ['C1', 'C2', 'C3', 'unassigned']
+    """
     if not hasattr(battery, "keep_features"):
         raise InputError("`battery` must be a Battery. Make one with `read_battery`.")
     check_number("seed", seed, 0, whole=True)

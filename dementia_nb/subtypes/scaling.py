@@ -27,15 +27,15 @@ def score_step(values: Floats) -> float:
     distinct = np.unique(values[~np.isnan(values)])
     return float(np.median(np.diff(distinct))) if len(distinct) > 1 else 0.0
 
-# %% ../../nbs/07_subtypes/01_scaling.ipynb #7a3df1ca
+# %% ../../nbs/07_subtypes/01_scaling.ipynb #dc99af3c
 def _covariate_values(people: pd.DataFrame, covariates: Sequence[str]) -> Floats:
-    "People by covariates, with sex as 1 for female and 0 for male."
+    "People by covariates, with NaN where one is unknown."
     known = people.reindex(columns=list(covariates))
     if "sex" in known:
         known["sex"] = known["sex"].map({"female": 1.0, "male": 0.0})
     return np.asarray(known.to_numpy(dtype=float, na_value=np.nan))
 
-
+# %% ../../nbs/07_subtypes/01_scaling.ipynb #2e64e7a4
 @dataclass(frozen=True, eq=False)
 class Scaling:
     "How scores become the standardised values that are clustered."
@@ -102,7 +102,7 @@ def _fit_norms(battery: Battery, covariates: list[str]) -> tuple[Floats, Floats]
         slopes[:, position] = np.linalg.lstsq(centred, column.to_numpy()[rows])[0]
     return values[usable].mean(axis=0), slopes
 
-# %% ../../nbs/07_subtypes/01_scaling.ipynb #63c3d50d
+# %% ../../nbs/07_subtypes/01_scaling.ipynb #48bb3c65
 def fit_scaling(
     battery: Battery,
     adjust: Sequence[str] = (),  # any of "age", "sex" and "education"
@@ -113,12 +113,16 @@ def fit_scaling(
     for name in asked:
         check_choice("adjust", name, COVARIATES)
     covariates, features = [name for name in COVARIATES if name in asked], list(battery.scores)
-    zeros = np.zeros(len(features))
-    norms = _fit_norms(battery, covariates) if covariates else (zeros[:0], zeros[None][:0])
+    means: Floats = np.empty(0)
+    slopes: Floats = np.empty((0, len(features)))
+    if covariates:
+        means, slopes = _fit_norms(battery, covariates)
     if steps is None:
         steps = np.array([score_step(column.to_numpy()) for _, column in battery.scores.items()])
-    unscaled = Scaling(features, zeros, zeros + 1, steps, covariates, *norms)
+    zeros, ones = np.zeros(len(features)), np.ones(len(features))
+    unscaled = Scaling(features, zeros, ones, steps, covariates, means, slopes)
     adjusted = pd.DataFrame(unscaled.adjust(battery.scores, battery.people), copy=False)
     centre = adjusted.mean().fillna(0).to_numpy()
     spread = np.fmax(adjusted.std(ddof=0).to_numpy(), steps / LARGEST_STEP)
-    return Scaling(features, centre, np.where(spread > 0, spread, 1), steps, covariates, *norms)
+    spread = np.where(spread > 0, spread, 1)
+    return Scaling(features, centre, spread, steps, covariates, means, slopes)

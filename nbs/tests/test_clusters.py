@@ -8,11 +8,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy import stats
 from sklearn.metrics import adjusted_rand_score
 
-from dementia_nb import InputError, find_subtypes, simulate_battery
+from dementia_nb import InputError, find_subtypes, read_battery, simulate_battery
 from dementia_nb.common.files import reference_table
+from dementia_nb.common.neighbours import nearest
 from dementia_nb.common.theme import render
 from dementia_nb.subtypes import figures
 from dementia_nb.subtypes.clustering import METHODS
@@ -147,7 +149,7 @@ def test_d_ignores_units_and_lies_in_its_interval(normal, impaired):
 def test_neighbours_are_exact(people, features, k):
     points = np.random.default_rng(people).integers(0, 4, (people, features)).astype(float)
     expected = np.sort(np.linalg.norm(points[:, None] - points, axis=2))[:, :k]
-    assert np.allclose(embedding.nearest(points, points, k)[1], expected)
+    assert np.allclose(nearest(points, points, k)[1], expected)
 
 
 def test_labels_do_not_wait_for_the_audit_and_results_pickle(battery):
@@ -186,3 +188,48 @@ def test_the_papers_layouts_hold_every_cluster_of_both_sides(battery, clusters):
     ours = result.paper_counts(published=False).iloc[:, :4]
     assert ours.values.tolist() == result.counts.astype(str).values.tolist()
     assert list(result.paper_effects(published=False)) == ["cluster", "features"]
+
+
+def equal_groups(seed=0):
+    """Scores in four groups of 60, which are in the order of their first score."""
+    group = np.repeat(np.arange(4), 60)
+    centres = np.c_[[0, 12, 24, 36], 12 * np.eye(4)[[2, 0, 3, 1]]]
+    return centres[group] + np.random.default_rng(seed).normal(size=(240, 5)), group
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_equal_clusters_keep_their_numbers_whatever_the_seed_order_or_rounding(method):
+    scores, group = equal_groups()
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        order = rng.permutation(len(group))
+        frame = pd.DataFrame(scores[order] + rng.normal(0, 1e-5, scores.shape)).add_prefix("test ")
+        battery = read_battery(frame.assign(dx=order % 2), label="dx")
+        assert np.array_equal(find_subtypes(battery, None, method, seed).labels, group[order] + 1)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_size_counts_everyone_and_comes_before_the_scores(method):
+    scores, group = equal_groups()
+    rows = np.r_[np.arange(240), 200, 200]  # copies, which the map draws only once
+    frame = pd.DataFrame(scores[rows]).add_prefix("test ")
+    frame = frame.assign(dx=rows % 2, id=range(len(rows)))
+    result = find_subtypes(read_battery(frame, label="dx"), method=method)
+    assert np.array_equal(result.labels, np.array([2, 3, 4, 1])[group[rows]])
+    if method == "tsne":
+        markers = result.segmentation.markers
+        assert (result.segmentation.labels(markers[["x", "y"]].values) == markers.cluster).all()
+
+
+def test_effects_of_clusters_too_small_to_test_are_blank(battery):
+    few = battery.keep_people(np.arange(500) < 6, "The rest")
+    effects = cluster_effects(few, np.ones(6, dtype=int))
+    assert effects.p_adjusted.isna().all() and not effects.significant.any()
+
+
+@pytest.mark.parametrize("name", ["map", "shareable_map", "segmentation", "features", "effects"])
+def test_plots_draw_on_part_of_the_readers_figure(found, name):
+    figure = Figure(layout="constrained", figsize=(14, 7))
+    left, right = figure.subfigures(1, 2)
+    assert getattr(figures, f"plot_{name}")(found, figure=left) is left
+    assert len(left.axes) >= 2 and not right.axes and render(figure).startswith(b"\x89PNG")

@@ -1,11 +1,13 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy.spatial.distance import cdist
 
 import dementia_nb as dnb
@@ -136,8 +138,8 @@ def test_the_few_who_failed_an_item_cannot_be_read_from_its_covariances(battery)
     scores = battery.scores.assign(MOCAORCT=np.where(two_of_each_subtype, 0.0, 1.0))
     model = fit(replace(battery, scores=scores))
     item = model.scaling.features.index("MOCAORCT")
-    for region in model.atlas.regions.values():
-        assert not np.delete(region.covariance[item], item).any()
+    for patches in model.mixture.patches.values():
+        assert not np.delete(patches.covariance[item], item).any()
 
 
 @pytest.mark.parametrize("part", ["atlas", "scaling", "portraits", "norms"])
@@ -162,3 +164,16 @@ def test_a_damaged_file_is_refused(model, tmp_path, part):
 def test_bad_input_is_refused(model, people, options, message):
     with pytest.raises(dnb.InputError, match=message):
         model.place(people, **options)
+
+
+def test_a_person_is_drawn_on_the_readers_figure(model, fresh):
+    figure = Figure()
+    assert dnb.plot_placement(model, fresh.scores.iloc[0], figure=figure) is figure
+    assert [ax.get_title() for ax in figure.axes] == ["Map", "Profile", "Gradient"]
+
+
+def test_a_model_of_format_1_is_saved_again_as_it_was(tmp_path):
+    original = Path(__file__).with_name("saved") / "subtype_model_1.json"
+    dnb.SubtypeModel.load(original).save(tmp_path / "model.json")
+    before, after = (json.loads(path.read_text()) for path in (original, tmp_path / "model.json"))
+    assert (after["format"], after["model"]) == (before["format"], before["model"])

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import dementia_nb as dnb
-from dementia_nb.studies import subtypes_steps as steps
 from dementia_nb.subtypes import figures
 
 TESTS = list("ABCDEF")
@@ -62,10 +61,11 @@ def test_figure_2_and_the_effects_ignore_small_cells(found, altered):
 
 def test_the_measures_and_the_made_up_person_ignore_small_cells(found, altered):
     selection = dnb.select_features(found.battery, classifiers=["LDA"])
-    ours, theirs = (steps.study_measures(selection, s, "no minutes") for s in (found, altered))
+    short = dnb.Refusal("The minutes are unknown.")
+    ours, theirs = (dnb.subtypes_measures(selection, s, short) for s in (found, altered))
     assert (ours["measure"] == "cluster mean").sum() == 14
     pd.testing.assert_frame_equal(ours, theirs)
-    assert steps.typical_person(found) == steps.typical_person(altered)
+    assert dnb.typical_person(found) == dnb.typical_person(altered)
 
 
 def test_a_saved_model_ignores_small_cells(found, altered):

@@ -32,26 +32,24 @@ def best_jaccard(labels: Labels, rerun: Labels, clusters: int) -> Floats:
     either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
     return np.asarray((both / np.maximum(either, 1))[1:, 1:].max(axis=1))
 
-# %% ../../../nbs/07_subtypes/03_audit/04_stability.ipynb #56e8aa4b
+# %% ../../../nbs/07_subtypes/03_audit/04_stability.ipynb #ec3167f4
 def _rerun(
     clustering: Clustering, found: Partition, points: Floats, steps: Floats, rows: Labels, seed: int
 ) -> Labels:
     "The clusters of `rows`, found afresh."
     if found.criterion is not None:
-        same_number = replace(
-            clustering, clusters=int(found.criterion.query("chosen")["clusters"].item())
-        )
-        return same_number.run(points[rows], steps, seed, workers=1).labels
+        chosen = int(found.criterion.query("chosen")["clusters"].item())
+        return replace(clustering, clusters=chosen).run(points[rows], steps, seed, workers=1).labels
     assert found.places is not None
     perplexity = max(min(clustering.perplexity or PERPLEXITY, (len(rows) - 1) // 3), 2)
     places = embed(points[rows], seed, perplexity, workers=1)
     if clustering.markers is not None:
-        around = places[nearest(check_markers(clustering.markers), found.places[rows], 15, 1)[0]]
-        central = nearest(np.median(around, axis=1), places, 1, 1)[0][:, 0]
-        clustering = replace(clustering, markers=places[central])
+        around, _ = nearest(check_markers(clustering.markers), found.places[rows], 15, workers=1)
+        central, _ = nearest(np.median(places[around], axis=1), places, 1, workers=1)
+        clustering = replace(clustering, markers=places[central[:, 0]])
     return clustering.on_map(places, points[rows], steps, seed).labels
 
-
+# %% ../../../nbs/07_subtypes/03_audit/04_stability.ipynb #50be1ef1
 def _regrow(
     clustering: Clustering,
     found: Partition,

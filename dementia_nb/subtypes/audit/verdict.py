@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ONLY_SEVERITY', 'MOST_TO_CHECK', 'Check', 'Audit', 'audit_clustering']
 
-# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #f80e10cd
+# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #81989246
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,23 +19,24 @@ from dementia_nb.subtypes.audit.artefacts import (
     ABSENCE_EXPLAINS,
     BATCH_EXPLAINS,
     ITEMS_EXPLAIN,
-    suspect_batch,
-    suspect_items,
-    suspect_missing,
+    Explanation,
+    explain_by_batch,
+    explain_by_items,
+    explain_by_missing,
 )
 from .single_population import NULL_COHORTS, null_depths, severity_index
 from .stability import STABLE, cluster_stability
 from dementia_nb.subtypes.audit.valleys import (
     FEWEST_TO_MEASURE,
     SHALLOWEST,
-    blur,
     clustering_depth,
+    jitter,
     valley_depths,
 )
 from ..clustering import Clustering, Partition
 from ..effects import cluster_name
 
-# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #e9a1a2d0
+# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #9a38dfc3
 @dataclass(frozen=True)
 class Check:
     "One line of evidence."
@@ -50,54 +51,81 @@ class Check:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit(Summarised):
-    "Whether a clustering shows subtypes."
+    """Whether a clustering shows subtypes. It is the `audit` of a `Subtypes`.
+
+    Attributes
+    ----------
+    verdict : str
+        "artefact" if the data collection explains the clusters, "continuum" if they are pieces
+        of one population or stages of severity, "unstable" if they do not come back on reruns,
+        and otherwise "subtypes".
+    reason : str
+        The finding that decided the verdict, as a sentence.
+    evidence : pandas.DataFrame
+        A row for each `check` that was made, with its `value`, its `limit`, whether it `passed`,
+        and its `finding`. The first that fails decides the verdict.
+    clusters : pandas.DataFrame
+        A row for each `cluster`, with its number of `people` and, as far as the audit went, the
+        depth of its shallowest `valley` (0 to 1) and its mean Jaccard index over each kind of
+        rerun.
+
+    Examples
+    --------
+    >>> import dementia_nb as dnb
+    >>> one_population = dnb.simulate_battery(200)
+    >>> audit = dnb.find_subtypes(one_population, ["ANIMALS", "VEG", "WAIS"], "ward").audit
+    >>> audit.verdict
+    'continuum'
+    """
 
     verdict: str
     reason: str
-    evidence: pd.DataFrame  # a row for each check that was made
-    clusters: pd.DataFrame  # each one's size, shallowest valley and, if rerun, Jaccard indices
+    evidence: pd.DataFrame
+    clusters: pd.DataFrame
 
     def summary(self) -> list[str | pd.DataFrame]:
-        "The verdict and its evidence."
+        """Describe the audit, as it is shown in a notebook.
+
+        Returns
+        -------
+        list of str and pandas.DataFrame
+            The verdict, its reason, and the tables `evidence` and `clusters`.
+        """
         return [f"Verdict: {self.verdict}", self.reason, self.evidence, self.clusters]
 
-# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #ad689eed
-def _artefact_checks(
-    scores: pd.DataFrame, batches: pd.DataFrame, blurred: Floats, labels: Labels
-) -> list[Check]:
-    suspects = {
-        "batches": (
-            suspect_batch(batches, labels),
-            BATCH_EXPLAINS,
-            "No declared batch to compare.",
-        ),
-        "missing scores": (
-            suspect_missing(scores, blurred, labels),
-            ABSENCE_EXPLAINS,
-            "No two clusters rest on missing scores.",
-        ),
-        "near-binary items": (
-            suspect_items(scores, blurred, labels),
-            ITEMS_EXPLAIN,
-            "No two clusters rest on such items.",
-        ),
-    }
-    checks = []
-    for name, (suspect, limit, nothing) in suspects.items():
-        if suspect is None:
-            checks.append(Check(name, np.nan, limit, True, nothing, "artefact"))
-            continue
-        pair, passed = " and ".join(map(cluster_name, suspect.pair)), suspect.index < limit
-        told = "No match; the best is" if passed else f"{pair} are told apart by"
-        finding = f"{told} {suspect.cause} (Youden's index {suspect.index:.2f})."
-        checks.append(Check(name, suspect.index, limit, passed, finding, "artefact"))
-    return checks
+# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #e96ac565
+def _artefact_check(name: str, found: Explanation | None, limit: float, if_none: str) -> Check:
+    "Whether one kind of explanation stays under its limit."
+    if found is None:
+        return Check(name, np.nan, limit, True, if_none, "artefact")
+    pair, passed = " and ".join(map(cluster_name, found.pair)), found.index < limit
+    told = "No match; the best is" if passed else f"{pair} are told apart by"
+    finding = f"{told} {found.cause} (Youden's index {found.index:.2f})."
+    return Check(name, found.index, limit, passed, finding, "artefact")
 
-# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #d68a2bff
+
+def _artefact_checks(
+    scores: pd.DataFrame, batches: pd.DataFrame, jittered: Floats, labels: Labels
+) -> list[Check]:
+    "The checks of batches, missing scores and near-binary items."
+    batch = explain_by_batch(batches, labels)
+    missing = explain_by_missing(scores, jittered, labels)
+    items = explain_by_items(scores, jittered, labels)
+    none_rest = "No two clusters rest on"
+    return [
+        _artefact_check("batches", batch, BATCH_EXPLAINS, "No declared batch to compare."),
+        _artefact_check(
+            "missing scores", missing, ABSENCE_EXPLAINS, f"{none_rest} missing scores."
+        ),
+        _artefact_check("near-binary items", items, ITEMS_EXPLAIN, f"{none_rest} such items."),
+    ]
+
+# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #1ab88b06
 ONLY_SEVERITY = 0.8
 
 
 def _valley_check(depth: float, null: Floats) -> Check:
+    "Whether the clustering's valley is deeper than those of the null cohorts."
     limit = max(SHALLOWEST, null.max())
     numbers = f"depth {depth:.2f}, against at most {null.max():.2f} in {NULL_COHORTS} drawn"
     finding = (
@@ -110,6 +138,7 @@ def _valley_check(depth: float, null: Floats) -> Check:
 
 
 def _severity_check(index: float) -> Check:
+    "Whether the clusters are more than stages of severity."
     passed = index < ONLY_SEVERITY
     finding = (
         f"No cut along one gradient of severity divides normal from impaired people by cluster "
@@ -120,15 +149,16 @@ def _severity_check(index: float) -> Check:
     )
     return Check("severity", index, ONLY_SEVERITY, passed, finding, "continuum")
 
-
+# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #ea83e428
 def _stability_check(kind: str, jaccard: pd.Series) -> Check:
+    "Whether every cluster survives one kind of rerun."
     weakest, least = cluster_name(jaccard.idxmin()), float(jaccard.min())
     change = {"resampling": "resampling", "seeds": "other seeds", "rasters": "nearby raster sizes"}
     told = "Every cluster survives" if least >= STABLE else f"{weakest} does not survive"
     finding = f"{told} {change[kind]} (lowest mean Jaccard index {least:.2f})."
     return Check(kind, least, STABLE, least >= STABLE, finding, "unstable")
 
-# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #3ed03962
+
 def _slices_check(depths: Floats, labels: Labels) -> Check:
     "Whether any two sizeable clusters run into each other with no dip at all."
     large = np.bincount(labels)[1:] >= FEWEST_TO_MEASURE
@@ -142,8 +172,9 @@ def _slices_check(depths: Floats, labels: Labels) -> Check:
     )
     return Check("slices", float(least.min()), 0, not slices, finding, "continuum")
 
-
+# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #232c2e51
 def _conclude(checks: list[Check], clusters: pd.DataFrame) -> Audit:
+    "The verdict that follows from the checks."
     evidence = pd.DataFrame(checks).drop(columns="verdict")
     table = clusters.rename(index=cluster_name).reset_index(names="cluster")
     if failed := [check for check in checks if not check.passed]:
@@ -154,7 +185,7 @@ def _conclude(checks: list[Check], clusters: pd.DataFrame) -> Audit:
     )
     return Audit("subtypes", reason, evidence, table)
 
-# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #18a2bdec
+# %% ../../../nbs/07_subtypes/03_audit/05_verdict.ipynb #495cc154
 MOST_TO_CHECK = 6000
 
 
@@ -181,13 +212,13 @@ def audit_clustering(
     sampled = rng.permutation(distinct_rows(points)[0])[:MOST_TO_CHECK]
     one_of_each = np.unique(found.labels, return_index=True)[1]
     rows = np.r_[sampled, np.setdiff1d(one_of_each, sampled)]
-    blurred, labels, who = blur(points[rows], steps, rng), found.labels[rows], people[rows]
-    checks = _artefact_checks(battery.scores.iloc[who], battery.batches.iloc[who], blurred, labels)
-    depths = valley_depths(blurred, labels, count)
+    jittered, labels, who = jitter(points[rows], steps, rng), found.labels[rows], people[rows]
+    checks = _artefact_checks(battery.scores.iloc[who], battery.batches.iloc[who], jittered, labels)
+    depths = valley_depths(jittered, labels, count)
     clusters["valley"] = (depths + np.eye(count)).min(axis=1)
-    null = null_depths(blurred, labels, seed, workers)
-    checks.append(_valley_check(clustering_depth(blurred, labels), null))
-    checks.append(_severity_check(severity_index(blurred, labels, battery.impaired[who])))
+    null = null_depths(jittered, labels, seed, workers)
+    checks.append(_valley_check(clustering_depth(jittered, labels), null))
+    checks.append(_severity_check(severity_index(jittered, labels, battery.impaired[who])))
     if all(check.passed for check in checks):
         jaccards = cluster_stability(clustering, found, points, steps, seed, workers)
         checks += [_stability_check(kind, jaccards[kind]) for kind in jaccards]

@@ -35,8 +35,6 @@ from dementia_nb.follow_up.short_battery import ShortBattery
 from dementia_nb.selection.discriminant import RidgeDiscriminant
 from dementia_nb.selection.ensemble import WRAPPERS
 from dementia_nb.selection.union import Selection
-from dementia_nb.studies import subtypes_sentences as sentences
-from dementia_nb.studies import subtypes_steps as steps
 from dementia_nb.subtypes.discovery import Subtypes
 
 from .trials import Outcome
@@ -85,12 +83,14 @@ def _says(pattern: str, sentence: str) -> bool:
     return re.search(pattern, sentence) is not None
 
 
-def _default_clusters(battery: dnb.Battery, features: list[str], seed: int) -> Subtypes | str:
+def _default_clusters(
+    battery: dnb.Battery, features: list[str], seed: int
+) -> Subtypes | dnb.Refusal:
     """By the map or, where it refuses too few people, by the method that its refusal names."""
     try:
         return dnb.find_subtypes(battery, features, seed=seed, workers=1)
     except dnb.InputError:
-        return steps.or_why_not(dnb.find_subtypes, battery, features, "ward", seed, workers=1)
+        return dnb.attempt(dnb.find_subtypes, battery, features, "ward", seed, workers=1)
 
 
 def _setting(found: Subtypes) -> str:
@@ -98,12 +98,12 @@ def _setting(found: Subtypes) -> str:
 
 
 def _selection_claim(selection: Selection, measure: Claim) -> Outcome:
-    silent = _says("No classifier clearly beats chance", sentences.selection_finding(selection))
+    silent = _says("No classifier clearly beats chance", dnb.selection_finding(selection))
     return Outcome("A classifier beats chance", measure, not silent)
 
 
 def _verdict_claims(found: Subtypes, kind: Kind) -> Iterator[Outcome]:
-    verdict, where = sentences.verdict(found), f"({_setting(found)}, {kind})"
+    verdict, where = dnb.subtypes_finding(found), f"({_setting(found)}, {kind})"
     evidence = " ".join(found.audit.evidence["finding"])
     measure: Claim = "power" if kind == "subtypes" else "false claim"
     yield Outcome(f"The verdict is subtypes {where}", measure, _says("Verdict: subtypes", verdict))
@@ -113,9 +113,9 @@ def _verdict_claims(found: Subtypes, kind: Kind) -> Iterator[Outcome]:
 
 
 def _effect_claims(found: Subtypes, selection: Selection, measure: Claim) -> Iterator[Outcome]:
-    effects = sentences.effects_finding(found)
-    again = steps.or_why_not(steps.confirm_clusters, found, selection.split(0))
-    confirmation = sentences.confirmation_finding(again)
+    effects = dnb.effects_finding(found)
+    again = dnb.attempt(dnb.confirm_clusters, found, selection)
+    confirmation = dnb.confirmation_finding(again)
     claims = {
         "An effect is significant": _says("Significant: [1-9]", effects),
         "An effect is large": _says("Large as well: [1-9]", effects),
@@ -127,16 +127,16 @@ def _effect_claims(found: Subtypes, selection: Selection, measure: Claim) -> Ite
 
 
 def _route_claim(found: Subtypes, measure: Claim) -> Iterator[Outcome]:
-    model = steps.or_why_not(dnb.SubtypeModel.fit, found)
-    if not isinstance(model, str):
-        named = any(each.route for each in model.portraits.values())
+    model = dnb.attempt(dnb.SubtypeModel.fit, found)
+    if not isinstance(model, dnb.Refusal):
+        named = any(each.route for each in model.clusters.values())
         yield Outcome("A new person is given a likely route", measure, named)
 
 
 def _personalising_claim(short: ShortBattery, found: Subtypes, kind: Kind) -> Outcome:
     # With a true gradient, choosing from fewer people really is worse, so only a gain is false.
     outcome = "(beats|worse than)" if kind == "noise" else "beats"
-    made = _says(f"{outcome} one set", sentences.short_finding(short, found))
+    made = _says(f"{outcome} one set", dnb.short_battery_finding(short, found))
     measure: Claim = "power" if kind == "subtypes" else "false claim"
     return Outcome(f"Personalising matters ({_setting(found)}, {kind})", measure, made)
 
@@ -151,7 +151,7 @@ def _true_auc(contrast: RidgeDiscriminant, tests: list[str], new: dnb.Battery) -
 
 
 def _short_outcomes(short: ShortBattery, found: Subtypes, kind: Kind) -> Iterator[Outcome]:
-    text = sentences.short_finding(short, found)
+    text = dnb.short_battery_finding(short, found)
     intervals = re.findall(r"([-+]?\d\.\d+) to ([-+]?\d\.\d+)", text)
     (low, high), (least, most) = np.array(intervals[:2], float)
     auc = full = 0.5
@@ -174,11 +174,11 @@ def _true_gain(battery: dnb.Battery, short: ShortBattery) -> float:
     """Of each kind's own test over the one test that is best for both."""
     own, new = _two_kinds(battery), _two_kinds(population("subtypes"))
     fitted = {k: _contrast(part) for k, part in own.items()}
-    merits = [
+    distances = [
         sum(c.people * c.corrected_distance([j]) for c in fitted.values())
         for j in range(len(TESTS))
     ]
-    shared = [TESTS[np.argmax(merits)]]
+    shared = [TESTS[np.argmax(distances)]]
     gains = [
         _true_auc(fitted[k], short.recommend(k), new[k]) - _true_auc(fitted[k], shared, new[k])
         for k in own
@@ -236,11 +236,11 @@ def _one_population(people: int, seed: int, kind: Kind) -> Iterator[Outcome]:
     yield _selection_claim(selection, claim)
     yield from _accuracy_coverage(selection, kind)
     default = _default_clusters(battery, selection.union, seed)
-    slices = steps.or_why_not(
+    slices = dnb.attempt(
         dnb.find_subtypes, battery, selection.union, "kmeans", seed, clusters=3, workers=1
     )
     for found in (default, slices):
-        if isinstance(found, str):  # the selected features take too few values to cluster
+        if isinstance(found, dnb.Refusal):  # the selected features take too few values to cluster
             continue
         short = dnb.shorten_battery(battery, found.labels, minutes=MINUTES, seed=seed)
         yield from _verdict_claims(found, kind)
@@ -260,7 +260,7 @@ def trial(people: int, seed: int) -> Iterator[Outcome]:
     yield from _one_population(people, seed, "noise")
     yield from _one_population(people, seed, "gradient")
     found = _default_clusters(cohort(people, seed, "subtypes"), TESTS, seed)
-    assert not isinstance(found, str), found
+    assert not isinstance(found, dnb.Refusal), found
     timing = {"minutes": MINUTES, "budget": TEST_MINUTES}
     short = dnb.shorten_battery(found.battery, found.labels, seed=seed, **timing)
     yield from _gain_coverage(found.battery, seed, "subtypes")
