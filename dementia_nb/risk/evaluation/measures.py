@@ -167,7 +167,12 @@ def _pooled_measures(weights: Floats, rows: pd.DataFrame, scored: Scored) -> Mea
         yield from _calibration_curve(weights, rows, scored.risk)
         yield from _net_benefits(weights, rows, scored.risk)
 
-# %% ../../../nbs/05_risk/01_evaluation/04_measures.ipynb #81f32039
+# %% ../../../nbs/05_risk/01_evaluation/04_measures.ipynb #e57e6865
+def _unit_spread(logits: Floats) -> Floats:
+    "Each fit's row of predictions over its standard deviation."
+    return np.asarray(logits / logits.std(axis=1, keepdims=True).clip(1e-9))
+
+
 def _differences(
     found: Mapping[Any, Estimate], risks: Mapping[str, OutOfFold]
 ) -> dict[Any, Estimate]:
@@ -176,7 +181,10 @@ def _differences(
     baselines = [name for name in risks if name in BASELINES]
     differences = {}
     for model, baseline, name in product(models, baselines, ("AUC", "Brier")):
-        unstable = instability(risks[model].logits_by_fold - risks[baseline].logits_by_fold)
+        ours, theirs = risks[model].logits_by_fold, risks[baseline].logits_by_fold
+        if name == "AUC":
+            ours, theirs = _unit_spread(ours), _unit_spread(theirs)
+        unstable = instability(ours - theirs)
         first, second = found[model, name, np.nan], found[baseline, name, np.nan]
         gain = Estimate(first.values - second.values, "any", first.size, unstable)
         differences[model, f"{name} minus {baseline}", np.nan] = gain
