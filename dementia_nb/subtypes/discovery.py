@@ -112,7 +112,7 @@ def _check_held_out(held_out: ArrayLike, people: int) -> Flags:
         )
     return flags
 
-# %% ../../nbs/07_subtypes/04_discovery.ipynb #636aaa37
+# %% ../../nbs/07_subtypes/04_discovery.ipynb #5dff1502
 @dataclass(frozen=True, repr=False, eq=False)
 class Subtypes(Clustered, Summarised):
     """Clusters of people, with their tables and an audit. Made by `find_subtypes`.
@@ -206,9 +206,10 @@ class Subtypes(Clustered, Summarised):
             Text, with a row for each `cluster`: the `features` with a significant large effect,
             and the `published features`. Each has its domain in brackets: A for attention,
             E executive function, L language, M memory, O orientation and V visuospatial.
-            Any other domain is written in full.
+            Any other domain is written in full. Our features are given by name, after the
+            paper's number where the dictionary has one.
         """
-        return paper_effects(self.large_effects, int(self.labels.max()), published)
+        return paper_effects(self.battery, self.large_effects, int(self.labels.max()), published)
 
     def confirm(self, held_out: ArrayLike) -> pd.DataFrame:
         """Test the effects again in people who played no part in selecting the features.
