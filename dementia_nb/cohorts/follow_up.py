@@ -90,13 +90,13 @@ def unwatched_after_visits(recorded: Recorded) -> bool:
     expected = diagnosis_rate(recorded, end) * (recorded.lag[late] - recorded.window).sum()
     return bool(pdtr(np.sum(recorded.case[late]), expected / 4) < SIGNIFICANCE)
 
-# %% ../../nbs/02_cohorts/05_follow_up.ipynb #3eea2b5e
+# %% ../../nbs/02_cohorts/05_follow_up.ipynb #4ffa9b00
 Kind = Literal["contacts", "visits", "records", "window"]
 
 
 def kind_of_follow_up(recorded: Recorded) -> Kind:
     "How the file's outcomes were found, as far as its times show."
-    if unwatched_after_visits(recorded):
+    if len(recorded.intervals) and unwatched_after_visits(recorded):
         return "visits"
     if not diagnosed_from_records(recorded):
         return "contacts"
@@ -129,7 +129,7 @@ def window_for_deaths(recorded: Recorded, kind: Kind, contact: Floats) -> float:
     never_returned = np.sum(survived & (contact == recorded.last_visit))
     return float(max(window * returns / (returns + never_returned), min(window, 1)))
 
-# %% ../../nbs/02_cohorts/05_follow_up.ipynb #93faa473
+# %% ../../nbs/02_cohorts/05_follow_up.ipynb #b2ef09f5
 def last_contacts(recorded: Recorded, kind: Kind) -> Floats:
     "The age until which each person counts as watched, if no diagnosis or death ends it."
     last, stated = recorded.last_visit, np.where(recorded.case == 0, recorded.stated, np.nan)
@@ -144,7 +144,8 @@ def last_contacts(recorded: Recorded, kind: Kind) -> Floats:
     if not len(recorded.intervals):
         raise InputError(
             "Diagnoses come long after the only visit, and nothing says for how long anyone else "
-            "was followed. Give their last contact in `diagnosis_age` or `diagnosis_date`."
+            "was followed. Give their last contact in `diagnosis_age`, `diagnosis_date` or "
+            "`diagnosis_time`, or in a column of its own such as `last_contact_age`."
         )
     covered = last + years_covered(recorded)
     return np.where(after_visits, np.minimum(stated, last + recorded.window), covered)

@@ -7,7 +7,7 @@ __all__ = ['NACC_OPTIONS', 'READERS', 'PUBLIC', 'PICKS', 'NACC_LABEL', 'CHOICES'
            'kind_of_data', 'source_parameters', 'given_options', 'check_source', 'chosen_columns', 'of_sex',
            'study_visits', 'study_battery']
 
-# %% ../../nbs/02_cohorts/07_sources.ipynb #c9bec6a2
+# %% ../../nbs/02_cohorts/07_sources.ipynb #62ab5924
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -23,18 +23,20 @@ from .public import load_nhanes, load_paquid
 from .reading.columns import distinct_names, fold_name
 from .reading.dates import ORDERS
 from .reading.formats import existing_file, name_of_file
+from .reading.outcomes import ONSETS
 from dementia_nb.cohorts.reading.read_battery import (
     check_two_groups,
     draw_equal_groups,
     read_battery,
 )
 from .reading.read_visits import read_visits
+from .reading.timeline import UNITS_PER_YEAR
 from .simulation.battery import simulate_battery
 from .simulation.visits import simulate_visits
 from .visits import Visits
 from ..common.errors import InputError, check_choice, suggest
 
-# %% ../../nbs/02_cohorts/07_sources.ipynb #ce51d9c5
+# %% ../../nbs/02_cohorts/07_sources.ipynb #8e3e2f0e
 NACC_OPTIONS = ("dictionary", "sheet", "date_order")
 READERS: dict[str, Callable[..., Any]] = {"visits": read_visits, "battery": read_battery}
 PUBLIC = {"visits": "paquid", "battery": "nhanes"}
@@ -45,6 +47,8 @@ CHOICES = {
     "sex": ["all", "female", "male"],
     "decimal": [".", ","],
     "date_order": list(ORDERS),
+    "time_unit": list(UNITS_PER_YEAR),
+    "onset": list(ONSETS),
     "tests": ["largest", "common"],
 }
 
@@ -151,7 +155,7 @@ def of_sex(cohort: Cohort, sex: str) -> Cohort:
         raise InputError(f"Nobody in the data is {sex}. Check `sex`, `sex_column` and `female`.")
     return cohort.keep_people(cohort.people["sex"] == sex, f"Not {sex}")
 
-# %% ../../nbs/02_cohorts/07_sources.ipynb #010feeae
+# %% ../../nbs/02_cohorts/07_sources.ipynb #bbc3be59
 def study_visits(parameters: Mapping[str, Any], **simulation: Any) -> Visits:
     """Load the repeated visits that a study's parameters describe.
 
@@ -180,7 +184,7 @@ def study_visits(parameters: Mapping[str, Any], **simulation: Any) -> Visits:
     kind, given = check_source(parameters, "visits")
     data, picks = parameters.get("data", ""), PICKS["visits"]
     if kind == "file":
-        visits = read_visits(data, sex=given.pop("sex_column", True), **given)
+        visits = read_visits(data_sources(data), sex=given.pop("sex_column", True), **given)
     elif kind == "nacc":
         nacc = read_nacc(data, **{name: given.get(name) for name in NACC_OPTIONS})
         label = given.get("diagnosis", "diagnosis")
@@ -204,7 +208,7 @@ def study_visits(parameters: Mapping[str, Any], **simulation: Any) -> Visits:
         )
     return visits
 
-# %% ../../nbs/02_cohorts/07_sources.ipynb #966b9196
+# %% ../../nbs/02_cohorts/07_sources.ipynb #c0d62e6d
 def study_battery(parameters: Mapping[str, Any], **simulation: Any) -> Battery:
     """Load the battery that a study's parameters describe.
 
@@ -236,7 +240,8 @@ def study_battery(parameters: Mapping[str, Any], **simulation: Any) -> Battery:
     data, tests = parameters.get("data", ""), parameters.get("tests") or "largest"
     sex, seed = parameters.get("sex", "all"), parameters.get("seed", 0)
     if kind == "file":
-        battery = read_battery(data, sex=given.pop("sex_column", sex != "all" or None), **given)
+        sex_column = given.pop("sex_column", sex != "all" or None)
+        battery = read_battery(data_sources(data), sex=sex_column, **given)
     elif kind == "nacc":
         nacc = read_nacc(data, **{name: given.get(name) for name in NACC_OPTIONS})
         battery = nacc.battery(given.get("label", "cdr"), given.get("features"), tests=tests)

@@ -17,7 +17,7 @@ from .provenance import Flow, Source
 from ..common.arrays import Floats, Indices
 from ..common.display import Summarised
 
-# %% ../../nbs/02_cohorts/02_visits.ipynb #3f55c4b3
+# %% ../../nbs/02_cohorts/02_visits.ipynb #91f2da5d
 @dataclass(frozen=True, repr=False, eq=False)
 class Visits(Summarised):
     """Repeated test scores, and each person's outcome.
@@ -34,7 +34,9 @@ class Visits(Summarised):
         One row per person. `subject` is the identifier as it was given. `case` is 1 or 0, or NaN
         for people who are only to be scored. `entry_age` is the age at the first visit, and
         `end_age` that at diagnosis, or else at death or censoring. `died` says that follow-up
-        ended in death without a diagnosis. `sex` is "female", "male" or missing.
+        ended in death without a diagnosis. `sex` is "female", "male" or missing. A cohort
+        that was read from a file also has `last_clear_age`, at the last visit free of dementia;
+        `first_ill_age`, at a case's diagnosing visit; and `death_age`, at any recorded death.
     covariates : pandas.DataFrame
         One row per person, of numbers or text, as at the first visit.
     flow : Flow

@@ -63,7 +63,7 @@ def made_up_file(
 
 
 def read(frame, **options):
-    return dnb.read_visits(frame, "id", "age", "score", **options)
+    return dnb.read_visits(frame, "id", "age", "score", sex=False, **options)
 
 
 def true_risk(deaths):
@@ -106,7 +106,8 @@ def test_a_late_death_leaves_the_same_outcome_as_survival():
     frame = made_up_file(600, deaths=True)
     gone = frame["death"] - frame.groupby("id")["age"].transform("max") > 1.3
     visits = read(frame, **TIMED)
-    assert visits.people.equals(read(frame.assign(death=frame["death"].mask(gone)), **TIMED).people)
+    survived = read(frame.assign(death=frame["death"].mask(gone)), **TIMED)
+    assert visits.people.drop(columns="death_age").equals(survived.people.drop(columns="death_age"))
     censored = frame["id"][frame["dead"] & (frame["case"] == 0)].nunique()
     censored -= visits.people["died"].sum()
     assert censored > 50 and visits.notes[0].endswith(f": {censored}.")
@@ -171,3 +172,24 @@ def test_a_file_without_the_diagnosing_visits_is_not_taken_for_records(design):
         for row in (False, True)
     )
     assert absent.people.equals(present.people) and not absent.notes
+
+
+@pytest.mark.parametrize("deaths", [False, True])
+def test_one_visit_a_person_and_a_length_of_follow_up(deaths):
+    frame = made_up_file(3000, records=True, deaths=deaths, contact="close", staggered=True)
+    frame = frame.drop_duplicates("id").assign(followed=lambda rows: rows["end"] - rows["age"])
+    timed = {"diagnosis_time": "followed", "time_unit": "years", "died": "dead"}
+    visits = read(frame, case="case", **timed)
+    assert np.allclose(visits.people["end_age"], frame["end"], atol=0.03)
+    risks = dnb.RiskModel(HORIZON).fit(visits).predict(visits, 0)
+    assert risks["risk"].mean() == pytest.approx(true_risk(deaths), abs=0.02)
+
+
+def test_a_column_of_last_contacts_follows_the_same_rule():
+    frame = made_up_file(600, records=True, contact="close")
+    apart = frame.assign(end=frame["end"].where(frame["case"] == 1), contact=frame["end"])
+    people = read(apart, **FLAGGED, last_contact_age="contact").people
+    assert people.equals(read(frame, **FLAGGED).people)
+    seen = made_up_file(2000, diagnosing_row=True, contact="close")
+    unwatched = read(seen, diagnosis="state", last_contact_age="end").people
+    assert unwatched.equals(read(seen, diagnosis="state").people)

@@ -12,6 +12,7 @@ from pandas.testing import assert_frame_equal
 
 import dementia_nb as dnb
 from dementia_nb.cohorts.public import paquid_frame
+from dementia_nb.cohorts.reading.people import identifier_key
 from dementia_nb.cohorts.sources import study_battery, study_visits
 
 OPTIONS = {
@@ -161,7 +162,7 @@ def test_any_mix_of_habits(
 
 @given(st.lists(st.text("0123456789Ab-=é", min_size=1, max_size=22), min_size=1, max_size=6))
 def test_identifiers_come_back_as_given(tmp_path_factory, identifiers):
-    identifiers = list(dict.fromkeys(identifiers))
+    identifiers = list({identifier_key(one): one for one in identifiers}.values())
     path = tmp_path_factory.mktemp("identifiers") / "new.csv"
     pd.DataFrame({"id": identifiers, "age": 70, "recall": 5}).to_csv(path, index=False)
     subjects = dnb.read_visits(path, "id", scores="recall").people["subject"]
@@ -313,7 +314,9 @@ def test_a_dictionary_decides_what_is_a_code(tmp_path):
     frame["recall"] = [9, 99, 8, 4, 7, 5]
     path = tmp_path / "tests.csv"
     path.write_text("Name;Range;Direction;Missing codes\nTrails;0-300;lower;995, 996\n")
-    battery = dnb.read_battery(frame, "dx", dictionary=path, missing_codes=[99])
+    battery = dnb.read_battery(
+        frame, "dx", features=["trails", "recall"], dictionary=path, missing_codes=[99]
+    )
     assert battery.scores.isna().sum().tolist() == [1, 1] and battery.scores["trails"].max() == 99
     assert not battery.dictionary.loc["trails", "higher_is_better"]
 

@@ -34,7 +34,7 @@ from dementia_nb.cohorts.reading.dictionary import (
     read_dictionary,
 )
 from ..reading.formats import Data
-from ..reading.labels import has_identifier, read_identifiers
+from ..reading.people import has_identifier, read_identifiers
 from ..reading.read_battery import check_two_groups, draw_equal_groups
 from ..reading.read_visits import read_visits
 from ..reading.tables import Table

@@ -6,8 +6,8 @@
 __all__ = ['DAYS_PER_YEAR', 'MONTH_LENGTHS', 'PLAIN_FORMATS', 'ORDERS', 'in_years', 'three_parts', 'parse_dates',
            'possible_readings', 'settle_order', 'read_dates']
 
-# %% ../../../nbs/02_cohorts/01_reading/07_dates.ipynb #2fa8c9a5
-from collections.abc import Mapping
+# %% ../../../nbs/02_cohorts/01_reading/07_dates.ipynb #fcdd3838
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any
 
@@ -66,10 +66,10 @@ def parse_dates(parts: pd.Series, formats: list[str]) -> Floats:
         years[unread] = found
     return years
 
-# %% ../../../nbs/02_cohorts/01_reading/07_dates.ipynb #670ac6e5
+# %% ../../../nbs/02_cohorts/01_reading/07_dates.ipynb #b1fe72de
 def possible_readings(
     column: Column, date_order: str | None, years_allowed: bool = False
-) -> dict[str, Floats]:
+) -> pd.DataFrame:
     "The column's dates under each order that fits all of them."
     if date_order is not None:
         check_choice("date_order", date_order, ORDERS)
@@ -90,18 +90,19 @@ def possible_readings(
         "Write them as 2010-04-03, or format them as dates in the program that saved the file. "
         "List any that mean no date in `missing_codes`.",
     )
-    return {order: dates for order, dates in readings.items() if not unread[order].any()}
+    return pd.DataFrame({order: readings[order] for order in readings if not unread[order].any()})
 
-# %% ../../../nbs/02_cohorts/01_reading/07_dates.ipynb #dcb83262
-def settle_order(column: Column, readings: Mapping[str, Floats], shared: set[str]) -> Floats:
-    "A column's dates, given the orders that are `shared` by all the columns of its file."
-    first, *others = (dates for order, dates in readings.items() if order in shared or not shared)
+# %% ../../../nbs/02_cohorts/01_reading/07_dates.ipynb #1ec34113
+def settle_order(column: Column, readings: pd.DataFrame, file: Iterable[pd.DataFrame]) -> str:
+    "The order of a column's dates, given the possible readings of every column in the `file`."
+    shared = set(readings).intersection(*file)
+    orders = [str(order) for order in readings if order in shared or not shared]
     column.refuse(
-        np.any([np.abs(other - first) > 0 for other in [first, *others]], axis=0),
+        readings[orders].max(axis=1) > readings[orders].min(axis=1),
         "has dates that can be read in more than one order, as 03/04/2010 can",
         "Set `date_order` to dmy (day first), mdy (month first) or ymd.",
     )
-    return first
+    return orders[0]
 
 
 def read_dates(columns: Mapping[str, Column], date_order: str | None = None) -> dict[str, Floats]:
@@ -110,5 +111,7 @@ def read_dates(columns: Mapping[str, Column], date_order: str | None = None) -> 
         option: possible_readings(column, date_order, years_allowed=option == "birth_date")
         for option, column in columns.items()
     }
-    shared = set(ORDERS).intersection(*possible.values())
-    return {option: settle_order(columns[option], possible[option], shared) for option in columns}
+    return {
+        option: readings[settle_order(columns[option], readings, possible.values())].to_numpy()
+        for option, readings in possible.items()
+    }

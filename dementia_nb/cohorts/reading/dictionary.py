@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['FIELDS', 'HEADINGS', 'KNOWN_HEADINGS', 'packaged_dictionary', 'nacc_dictionary', 'find_fields', 'read_direction',
-           'read_range', 'split_codes', 'parse_dictionary', 'read_dictionary', 'entries_for', 'entry_of',
-           'note_undescribed']
+           'read_range', 'split_codes', 'read_minutes', 'read_requires', 'parse_dictionary', 'read_dictionary',
+           'entries_for', 'note_undescribed']
 
 # %% ../../../nbs/02_cohorts/01_reading/06_dictionary.ipynb #646b2d5d
 import re
@@ -39,7 +39,7 @@ def nacc_dictionary() -> pd.DataFrame:
     "NACC's test scores, with the subtype paper's `paper_id` and the form `versions` of each."
     return packaged_dictionary("nacc")
 
-# %% ../../../nbs/02_cohorts/01_reading/06_dictionary.ipynb #9d27a41c
+# %% ../../../nbs/02_cohorts/01_reading/06_dictionary.ipynb #0e297d49
 HEADINGS = {
     "name": ["name", "column", "variable", "score", "feature", "test"],
     "min": ["min", "minimum"],
@@ -66,7 +66,7 @@ def find_fields(table: Table) -> dict[str, Column]:
         for field, headings in HEADINGS.items()
     }
 
-
+# %% ../../../nbs/02_cohorts/01_reading/06_dictionary.ipynb #72c1f158
 def read_direction(column: Column) -> pd.Series:
     "Whether higher is better."
     better = YES | {"higher", "high", "higherisbetter", "higherbetter", "lowerisworse", "+", "up"}
@@ -95,7 +95,7 @@ def read_range(fields: dict[str, Column]) -> list[pd.Series]:
     fields["name"].refuse(low > high, "has a range that runs backwards", "Put the lowest first.")
     return [low, high]
 
-# %% ../../../nbs/02_cohorts/01_reading/06_dictionary.ipynb #fb4558a7
+# %% ../../../nbs/02_cohorts/01_reading/06_dictionary.ipynb #89df04b7
 def split_codes(cell: object) -> str:
     "Missing codes, however they were separated, as `95|96`."
     text = tidy(cell)
@@ -103,6 +103,28 @@ def split_codes(cell: object) -> str:
     return "|".join(filter(None, map(fold, codes)))
 
 
+def read_minutes(column: Column, test: pd.Series) -> pd.Series:
+    "The length of the `test` that yields each score."
+    minutes = pd.Series(read_numbers(column))
+    column.refuse(minutes <= 0, "is not positive", "Give the test's length, or a blank.")
+    column.refuse(
+        minutes.groupby(test).transform("nunique") > 1,
+        "differs between the scores of one test",
+        "Give the whole test's minutes, once or on each of its rows.",
+    )
+    return minutes.groupby(test).transform("first")
+
+
+def read_requires(column: Column, names: pd.Series, test: pd.Series) -> pd.Series:
+    "The other test, if any, that must be given before each score's."
+    tests = dict(zip([*names.map(fold), *test.map(fold)], [*test, *test], strict=True))
+    written = pd.Series(column.convert(fold))
+    required = written.map(tests)
+    unknown = (written != "") & required.isna()
+    column.refuse(unknown, "names an unknown test", "Use a name from `test`.")
+    return required.mask(required == test)
+
+# %% ../../../nbs/02_cohorts/01_reading/06_dictionary.ipynb #edd1e96b
 def parse_dictionary(table: Table) -> pd.DataFrame:
     "A dictionary in the packaged ones' form."
     fields = find_fields(table)
@@ -115,28 +137,10 @@ def parse_dictionary(table: Table) -> pd.DataFrame:
     entries["min"], entries["max"] = read_range(fields)
     entries["higher_is_better"] = read_direction(fields["higher_is_better"])
     entries["missing_codes"] = fields["missing_codes"].convert(split_codes)
-    minutes = pd.Series(read_numbers(fields["minutes"]))
-    fields["minutes"].refuse(minutes <= 0, "is not positive", "Give the test's length, or a blank.")
-    by_test = minutes.groupby(entries["test"])
-    fields["minutes"].refuse(
-        by_test.transform("nunique") > 1,
-        "differs between the scores of one test",
-        "Give the whole test's minutes, once or on each of its rows.",
-    )
-    entries["minutes"] = by_test.transform("first")
-    tests = dict(
-        zip([*names.map(fold), *entries["test"].map(fold)], [*entries["test"]] * 2, strict=True)
-    )
-    required = pd.Series(fields["requires"].convert(fold))
-    entries["requires"] = required.map(tests)
-    unknown = (required != "") & entries["requires"].isna()
-    fields["requires"].refuse(unknown, "names an unknown test", "Use a name from `test`.")
-    entries["requires"] = entries["requires"].mask(entries["requires"] == entries["test"])
-    return (
-        entries.replace("", np.nan)
-        .astype(FIELDS)
-        .set_axis(pd.Index(names, dtype="str", name="name"))
-    )
+    entries["minutes"] = read_minutes(fields["minutes"], entries["test"])
+    entries["requires"] = read_requires(fields["requires"], names, entries["test"])
+    entries = entries.replace("", np.nan).astype(FIELDS)
+    return entries.set_axis(pd.Index(names, dtype="str", name="name"))
 
 
 def read_dictionary(source: Data | None) -> pd.DataFrame | None:
@@ -150,7 +154,7 @@ def read_dictionary(source: Data | None) -> pd.DataFrame | None:
     except InputError as error:
         raise InputError(f"In the `dictionary`: {error}") from None
 
-# %% ../../../nbs/02_cohorts/01_reading/06_dictionary.ipynb #96bcd7f1
+# %% ../../../nbs/02_cohorts/01_reading/06_dictionary.ipynb #ff8afe0d
 def entries_for(dictionary: pd.DataFrame | None, names: Sequence[str]) -> pd.DataFrame | None:
     "The dictionary's row for each of `names`; a blank row where it has none."
     if dictionary is None:
@@ -162,14 +166,6 @@ def entries_for(dictionary: pd.DataFrame | None, names: Sequence[str]) -> pd.Dat
             "Its column `name` must hold the headings of the scores in the data."
         )
     return entries.set_axis(pd.Index(names, name="name"))
-
-
-def entry_of(dictionary: pd.DataFrame | None, name: str) -> pd.Series | None:
-    "The dictionary's row for one column, if it has one."
-    keys = [] if dictionary is None else [fold_name(known) for known in dictionary.index]
-    if dictionary is None or fold_name(name) not in keys:
-        return None
-    return dictionary.iloc[keys.index(fold_name(name))]
 
 
 def note_undescribed(entries: pd.DataFrame | None) -> list[str]:
