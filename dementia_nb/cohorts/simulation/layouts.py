@@ -12,7 +12,7 @@ import pandas as pd
 from .nacc import as_dates
 from .visits import simulate_visits
 
-# %% ../../../nbs/02_cohorts/03_simulation/05_layouts.ipynb #3a8328e2
+# %% ../../../nbs/02_cohorts/03_simulation/05_layouts.ipynb #963cb1f7
 def rated_visits(people: int = 300, seed: int = 0) -> pd.DataFrame:
     "A row per visit of a simulated population, whose `stage` is 0, 1 (mild) or 2 (dementia)."
     cohort = simulate_visits(people, matched=False, markers=3, death=True, interval=1.5, seed=seed)
@@ -22,6 +22,7 @@ def rated_visits(people: int = 300, seed: int = 0) -> pd.DataFrame:
     rows = rows.assign(age=cohort.age, stage=(rows["global"] <= 26).astype(int))
     onsets = rows[rows["case"] == 1].drop_duplicates("subject", keep="last")
     onsets = onsets.assign(age=np.maximum(onsets["end_age"], onsets["age"] + 0.25), stage=2)
+    onsets["severity"] = np.resize([0, 0, 1, 0, 1, 2], len(onsets))  # mild, moderate or severe
     rows = pd.concat([rows, onsets]).sort_values(["subject", "age"], ignore_index=True)
     years = rows["age"] - rows["entry_age"]
     return rows.astype(dict.fromkeys(["education", *cohort.scores], int)).assign(
@@ -91,7 +92,7 @@ def as_redcap(rows: pd.DataFrame) -> pd.DataFrame:
     ]
     return pd.concat(events).sort_values("record_id", kind="stable")[list(every_form)]
 
-# %% ../../../nbs/02_cohorts/03_simulation/05_layouts.ipynb #119ebc09
+# %% ../../../nbs/02_cohorts/03_simulation/05_layouts.ipynb #8164cbd9
 def as_oasis_2(rows: pd.DataFrame) -> pd.DataFrame:
     "The `rated_visits` in the layout of OASIS-2's table."
     subject = rows["subject"].map("SIM2_{:04}".format)
@@ -107,11 +108,11 @@ def as_oasis_2(rows: pd.DataFrame) -> pd.DataFrame:
             "Age": rows["age"].astype(int),
             "EDUC": rows["education"],
             "MMSE": rows["global"],
-            "CDR": rows["stage"].map({0: 0, 1: 0, 2: 0.5}),
+            "CDR": rows["severity"].map({0: 0.5, 1: 1, 2: 2}).fillna(0),
         }
     )
 
-# %% ../../../nbs/02_cohorts/03_simulation/05_layouts.ipynb #b72a5835
+# %% ../../../nbs/02_cohorts/03_simulation/05_layouts.ipynb #14408a5f
 def as_oasis_3(rows: pd.DataFrame, seed: int = 0) -> dict[str, pd.DataFrame]:
     "The `rated_visits` as three of OASIS-3's files, by name."
     random, subject = np.random.default_rng(seed), rows["subject"].map("SIM3{:04}".format)
@@ -134,7 +135,8 @@ def as_oasis_3(rows: pd.DataFrame, seed: int = 0) -> dict[str, pd.DataFrame]:
             "EDUC": rows["education"],
         }
     )
-    ratings = sessions("UDSb4", rows["days"]).assign(MMSE=rows["global"], CDRTOT=rows["stage"] / 2)
+    rating = (rows["severity"] + 1).fillna(rows["stage"] / 2)
+    ratings = sessions("UDSb4", rows["days"]).assign(MMSE=rows["global"], CDRTOT=rating)
     delay = random.choice([0, 0, 7, 14, 28], len(rows))
     tests = sessions("psychometrics", rows["days"] + delay).assign(ANIMALS=rows["fluency"])
     alive = ~(tests["age at visit"] > rows["death_age"])
