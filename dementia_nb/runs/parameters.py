@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['STUDIES', 'FILE_PARAMETERS', 'WORDS', 'packaged_notebook', 'read_notebook', 'code_cells', 'assignments',
-           'parameters_cell', 'declared_parameters', 'default_parameters', 'check_imports', 'split_values', 'typed',
-           'resolve_parameters', 'parameters_in_force']
+           'parameters_cell', 'declared_parameters', 'default_parameters', 'split_by_study', 'check_imports',
+           'split_values', 'typed', 'typed_parameters', 'resolve_parameters', 'parameters_in_force']
 
 # %% ../../nbs/09_runs/01_parameters.ipynb #f357bdaa
 import ast
@@ -81,6 +81,19 @@ def default_parameters(study: str, own_cell: str = "") -> dict[str, Any]:
     declared = declared_parameters(f"{parameters_cell(packaged_notebook(study))}\n{own_cell}")
     return {name: default for name, (default, _) in declared.items()}
 
+# %% ../../nbs/09_runs/01_parameters.ipynb #80fb7fec
+def split_by_study(given: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    "For each study, those of the `given` parameters that it has."
+    declared = {study: default_parameters(study) for study in STUDIES}
+    known = [name for names in declared.values() for name in names]
+    for name in given:
+        if name not in known:
+            raise InputError(f"Neither study has a parameter {name!r}. {suggest(name, known)}")
+    return {
+        study: {name: value for name, value in given.items() if name in names}
+        for study, names in declared.items()
+    }
+
 # %% ../../nbs/09_runs/01_parameters.ipynb #3959e387
 def _is_installed(module: str) -> bool:
     try:
@@ -143,7 +156,12 @@ def typed(name: str, value: Any, default: Any) -> Any:
         check_number(name, value)
     return value
 
-# %% ../../nbs/09_runs/01_parameters.ipynb #87fcb5f3
+# %% ../../nbs/09_runs/01_parameters.ipynb #92c273b3
+def typed_parameters(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    "Every parameter, given or by default, with its proper type."
+    return {name: typed(name, given.get(name, value), value) for name, value in defaults.items()}
+
+
 def resolve_parameters(
     study: str,
     given: Mapping[str, Any],
@@ -155,9 +173,7 @@ def resolve_parameters(
             raise InputError(
                 f"The {study} study has no parameter {name!r}. {suggest(name, defaults)}"
             )
-    parameters = {
-        name: typed(name, given.get(name, value), value) for name, value in defaults.items()
-    }
+    parameters = typed_parameters(given, defaults)
     check_number("seed", parameters["seed"], 0, 2**32 - 1, whole=True)
     import_module("dementia_nb.cohorts.sources").check_source(parameters, STUDIES[study])
     import_module(f"dementia_nb.studies.{study}").check_parameters(parameters)

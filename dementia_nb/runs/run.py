@@ -6,7 +6,7 @@
 __all__ = ['CODE_HASH', 'result_key', 'stored_key', 'Run', 'planner', 'stage', 'install', 'perform', 'what_differs',
            'expected_files', 'run', 'copy_notebooks']
 
-# %% ../../nbs/09_runs/11_run.ipynb #c17f6f8c
+# %% ../../nbs/09_runs/11_run.ipynb #ca478925
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -18,7 +18,7 @@ from typing import Any
 
 from ..cohorts.sources import data_sources
 from ..common.checksums import write_files
-from ..common.errors import InputError, check_choice, suggest
+from ..common.errors import InputError, check_choice
 from ..common.files import file_hash, write_whole, writing
 from ..common.stopping import uninterrupted
 from ..common.workers import count_workers
@@ -40,6 +40,7 @@ from dementia_nb.runs.parameters import (
     parameters_cell,
     read_notebook,
     resolve_parameters,
+    split_by_study,
 )
 from .paths import make_shareable, spell_out_links
 from dementia_nb.runs.record import (
@@ -176,7 +177,7 @@ def expected_files(notebook: Path) -> list[str]:
     private = [("private figure", name) for kind, name in results if kind == "figure"]
     return result_files([*results, *private])
 
-# %% ../../nbs/09_runs/11_run.ipynb #2140ff85
+# %% ../../nbs/09_runs/11_run.ipynb #d16e052f
 def _plan_studies(
     study: str | None, given: Mapping[str, Any], notebook: str | Path | None
 ) -> list[Run]:
@@ -184,16 +185,7 @@ def _plan_studies(
         return [planner(study, notebook)(given)]
     if notebook is not None:
         raise InputError("With your own notebook, name its study: screening or subtypes.")
-    names = {study: default_parameters(study) for study in STUDIES}
-    known = [name for declared in names.values() for name in declared]
-    for name in given:
-        if name not in known:
-            raise InputError(f"Neither study has a parameter {name!r}. {suggest(name, known)}")
-    planned = []
-    for each, declared in names.items():
-        own = {name: value for name, value in given.items() if name in declared}
-        planned.append(planner(each)(own))
-    return planned
+    return [planner(each)(own) for each, own in split_by_study(given).items()]
 
 # %% ../../nbs/09_runs/11_run.ipynb #53033ef1
 def _check_may_write(run: Run, folder: Path, replace: bool, inputs: Iterable[Path]) -> None:
