@@ -1,4 +1,6 @@
 from .cohorts.battery import Battery as Battery
+from .cohorts.checking import FileCheck as FileCheck
+from .cohorts.checking import check_file as check_file
 from .cohorts.nacc.read_nacc import Nacc as Nacc
 from .cohorts.nacc.read_nacc import read_nacc as read_nacc
 from .cohorts.provenance import Flow as Flow
