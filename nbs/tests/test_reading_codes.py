@@ -120,6 +120,12 @@ def test_stray_codes_are_queried_and_bounds_are_kept(role):
     assert alone.covariate_numbers("amyloid").tolist() == [1700]
 
 
+def test_a_code_among_words_is_queried():
+    frame = COHORT.assign(stroke=np.where(SECOND_PERSON, "-9", np.where(PERSON % 4, "no", "yes")))
+    assert "has -9" in refusal(read, frame, covariates="stroke")
+    assert read(frame, covariates="stroke", missing_codes=-9).covariates["stroke"].sum() == 8
+
+
 def test_a_real_negative_score_is_settled_without_a_dictionary():
     frame = COHORT.assign(recall=(COHORT["recall"] - 1).mask(FIRST_ROW, -1))
     message = refusal(read, frame)

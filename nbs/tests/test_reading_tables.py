@@ -120,6 +120,16 @@ def test_a_folder_of_phenotype_files(tmp_path):
     assert len(dnb.study_visits({"data": ",".join(map(str, paths)), **named}).age) == 120
 
 
+def test_the_age_at_each_visit_is_preferred_to_that_at_entry():
+    assert_right(read([PEOPLE.rename(columns={"entry": "age"}), SESSIONS, RECALL]))
+
+
+def test_rows_of_means_with_no_heading():
+    frame = CLINIC.drop(columns="ID")
+    means = frame.groupby("dx", as_index=False).mean().round(2)
+    assert "own means (rows 41, 42)" in refusal(read_clinic, pd.concat([frame, means]))
+
+
 def test_joins_on_a_time_and_stacks_sites():
     by_age = [COHORT[["id", "age", "recall"]], COHORT.drop(columns=["recall", "visit"])[::-1]]
     assert_right(read(by_age))

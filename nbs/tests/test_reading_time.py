@@ -87,6 +87,12 @@ def test_top_coded_ages_need_a_clock(top, clock):
         ({}, TIMED | {"time_unit": "days"}, ["`time_unit`"]),
         ({}, {"time": "elapsed", "time_unit": "weeks"}, ["disagrees with the ages"]),
         ({"entry": COHORT["age"]}, TIMED, ["'entry' changes within a person"]),
+        ({"end": 72, "gone": np.nan}, DURATIONS | {"time_unit": "days"}, ["'end'", "`time_unit`"]),
+        (
+            {"end": 72, "gone": np.where(IS_DEAD, ENTRY + 20, 99)},
+            DURATIONS | TIMED,
+            ["'gone' has 99"],
+        ),
         ({"onset": "90+"}, {}, ["'onset' has top-coded ages"]),
     ],
 )

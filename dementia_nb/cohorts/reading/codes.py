@@ -6,7 +6,7 @@
 __all__ = ['Spared', 'Result', 'COUNTED', 'Listed', 'listed_values', 'holds_dates', 'holds', 'named_by', 'missing_cells', 'Log',
            'find_bounds', 'describe_values', 'ColumnReader', 'check_listed_columns']
 
-# %% ../../../nbs/02_cohorts/01_reading/08_codes.ipynb #d711dd2f
+# %% ../../../nbs/02_cohorts/01_reading/08_codes.ipynb #32f5308f
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -20,7 +20,7 @@ from .columns import Column, as_list, fold, fold_name, together
 from .dates import ORDERS, PLAIN_FORMATS, parse_dates, three_parts
 from .dictionary import read_dictionary
 from .labels import NO_ANSWER, meanings
-from .scores import BOUND, parse_numbers
+from .scores import parse_numbers
 from .tables import Table
 from ...common.arrays import Flags
 from ...common.errors import InputError
@@ -142,15 +142,14 @@ class Log:
                 counts.append(f"{sentence}: {listed}.")
         return (*(self.table.notes if self.table else ()), *counts, *self.notes)
 
-# %% ../../../nbs/02_cohorts/01_reading/08_codes.ipynb #0aef057d
+# %% ../../../nbs/02_cohorts/01_reading/08_codes.ipynb #5caf373b
 def find_bounds(column: Column) -> Flags:
     "Which cells of a column of numbers are bounds."
-    if (
-        column.cells.dtype.kind in "biufM"
-        or not column.cells.astype("str").str.contains(BOUND).any()
-    ):
-        return np.zeros(len(column.cells), dtype=bool)
-    return parse_numbers(column).bound
+    if column.cells.dtype.kind not in "biufM":
+        distinct = pd.Series(column.cells.unique()).astype("str")
+        if distinct.str.contains("[<>≤≥+ ]").any():  # most columns need no parsing to be cleared
+            return parse_numbers(column).bound
+    return np.zeros(len(column.cells), dtype=bool)
 
 
 def describe_values(column: Column, values: Any, meaning: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['VISIT_COLUMNS', 'visit_column', 'row_keys', 'match_rows', 'count_unmatched', 'Part', 'place_in_files', 'combine',
-           'joined_table', 'join_tables', 'open_source']
+           'joined_table', 'without_copies', 'join_tables', 'open_source']
 
 # %% ../../../nbs/02_cohorts/01_reading/10_joining.ipynb #c4c51e04
 from collections import Counter
@@ -182,7 +182,28 @@ def joined_table(tables: Sequence[Table], rows: pd.DataFrame, subject: Any) -> T
         conflicts=conflicts,
     )
 
-# %% ../../../nbs/02_cohorts/01_reading/10_joining.ipynb #50864431
+# %% ../../../nbs/02_cohorts/01_reading/10_joining.ipynb #ca8d612d
+def without_copies(
+    tables: Sequence[Table], rows: pd.DataFrame, per_visit: Sequence[Any]
+) -> list[Table]:
+    "The tables, with the `per_visit` columns renamed in those whose rows serve several visits."
+    copied = [not rows[str(number)].dropna().is_unique for number in range(len(tables))]
+    of_visits = [table for table, is_copied in zip(tables, copied, strict=True) if not is_copied]
+    keys, renamed = {*map(fold_name, per_visit)}, list(tables)
+    for number in np.flatnonzero(copied).tolist():
+        table, file = tables[number], tables[number].source.name
+        for name in per_visit:
+            if name in table and not any(name in other for other in of_visits):
+                raise InputError(
+                    f"Column {name!r} belongs to a visit, but {file} has one row a person and does "
+                    "not say which visit. Add the column for the visit to that file. An age at "
+                    "entry is `baseline_age`, and a score at entry can be a covariate."
+                )
+        names = [f"{name} in {file}" if fold_name(name) in keys else name for name in table.names]
+        renamed[number] = replace(table, names=names)
+    return renamed
+
+# %% ../../../nbs/02_cohorts/01_reading/10_joining.ipynb #d9e9cda5
 def join_tables(
     tables: Sequence[Table], options: Mapping[str, Any], per_visit: Sequence[Any]
 ) -> Table:
@@ -199,14 +220,7 @@ def join_tables(
     repeated = [table for table, key in zip(tables, keys, strict=True) if not key.is_unique]
     visit = visit_column(tables, repeated, options)
     rows = match_rows(tables, subject, visit)
-    for number, table in enumerate(tables):
-        copied = [name for name in per_visit if name in table]
-        if copied and not rows[str(number)].dropna().is_unique:
-            raise InputError(
-                f"Column {copied[0]!r} belongs to a visit, but {table.source.name} has one row a "
-                "person and does not say which visit. Add the column for the visit to that file. "
-                "An age at entry is `baseline_age`, and a score at entry can be a covariate."
-            )
+    tables = without_copies(tables, rows, per_visit)
     keys_used = repr(subject) if visit is None else f"{subject!r} and {visit!r}"
     notes = [f"The files were joined on {keys_used}.", *count_unmatched(tables, rows, visit)]
     notes += [note for table in tables for note in table.notes]

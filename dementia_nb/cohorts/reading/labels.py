@@ -6,7 +6,7 @@
 __all__ = ['YES', 'NO', 'DEMENTED', 'NORMAL', 'NO_ANSWER', 'NOT_FOLLOWED', 'meanings', 'matches', 'plain_flags', 'read_flag',
            'is_no_answer', 'spelt_alike', 'read_covariate', 'recast_covariate']
 
-# %% ../../../nbs/02_cohorts/01_reading/05_labels.ipynb #67c239b5
+# %% ../../../nbs/02_cohorts/01_reading/05_labels.ipynb #f75d022f
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +15,13 @@ import numpy as np
 import pandas as pd
 
 from .columns import Column, fold
-from .scores import parse_numbers, read_score
+from dementia_nb.cohorts.reading.scores import (
+    CODES,
+    SINGLE_DIGITS,
+    parse_numbers,
+    query_codes,
+    read_score,
+)
 from ...common.arrays import Flags, Floats
 from ...common.errors import InputError
 
@@ -91,7 +97,7 @@ def is_no_answer(word: str) -> bool:
         return not 0 <= float(word) < 7
     return bool(NO_ANSWER.search(word) or NOT_FOLLOWED.search(word))
 
-# %% ../../../nbs/02_cohorts/01_reading/05_labels.ipynb #bf3b07bd
+# %% ../../../nbs/02_cohorts/01_reading/05_labels.ipynb #f4d6c542
 def spelt_alike(column: Column) -> pd.Series:
     "Categories as text, each under its most common spelling; missing where blank."
     words, keys = pd.Series(column.words(), dtype="str"), meanings(column)
@@ -103,13 +109,18 @@ def spelt_alike(column: Column) -> pd.Series:
 def read_covariate(column: Column) -> pd.Series:
     "Numbers, or else text."
     words = meanings(column)
-    levels = set(words) - {""}
+    levels = set(words.unique()) - {""}
     if levels <= YES | NO and levels - {"0", "1"} and levels != {"f"}:
         return words.isin(YES).astype(float).mask(words == "")
     numbers, codes = parse_numbers(column), set(column.convert(fold)[words != ""])
     declared = isinstance(column.cells.dtype, pd.CategoricalDtype) or codes <= {*column.labels}
     mostly_text = numbers.text.sum() > np.isfinite(numbers.values).sum()
     banded = numbers.bound.any() and len(levels) <= 6 and (len(words) >= 20 or numbers.text.any())
+    among_words = np.unique(numbers.values[np.isfinite(numbers.values)])
+    if mostly_text and np.isin(among_words, [*CODES, *SINGLE_DIGITS]).all():
+        query_codes(
+            column, numbers.values, among_words.tolist(), "where the other values are words"
+        )
     if (declared and not codes <= {"0", "1"}) or mostly_text or banded:
         return spelt_alike(column)
     return pd.Series(read_score(column))

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['NOT_DEMENTED', 'EVENTS', 'LONGEST_ILLNESS', 'ROUNDING', 'PRECISION', 'ONSETS', 'plainly_clear', 'read_diagnosed',
-           'option_for', 'event_age', 'placeholder_dates', 'check_event', 'outcome_from_flag', 'outcome_from_visits',
-           'read_deaths', 'flagged_dead', 'read_recorded', 'read_outcomes']
+           'option_for', 'event_age', 'placeholder_dates', 'check_durations', 'check_event', 'outcome_from_flag',
+           'outcome_from_visits', 'read_deaths', 'flagged_dead', 'read_recorded', 'read_outcomes']
 
-# %% ../../../nbs/02_cohorts/01_reading/12_outcomes.ipynb #554c2a8e
+# %% ../../../nbs/02_cohorts/01_reading/12_outcomes.ipynb #c612e807
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,17 +28,18 @@ from dementia_nb.cohorts.follow_up import (
 from .codes import find_bounds
 from .columns import Column, fold, gather
 from .labels import is_no_answer, matches, meanings, plain_flags
+from .scores import USUAL_CODES, parse_numbers
 from dementia_nb.cohorts.reading.timeline import (
     OLDEST,
     Timeline,
     number_visits,
     per_visit,
-    query_piled_ages,
+    query_piled,
 )
 from ...common.arrays import Flags, Floats
 from ...common.errors import InputError
 
-# %% ../../../nbs/02_cohorts/01_reading/12_outcomes.ipynb #ffd42d57
+# %% ../../../nbs/02_cohorts/01_reading/12_outcomes.ipynb #4c748913
 NOT_DEMENTED = re.compile(
     r"(non?|not|without|freeof)(dement(ed|ia)|case|ad|converter|converted|impaired|impairment)"
     r"|(e|l|a|na|s|early|late|amnestic|nonamnestic|stable)?mci|mildcognitiveimpairment|cind"
@@ -50,14 +51,16 @@ NOT_DEMENTED = re.compile(
 def plainly_clear(column: Column, diagnosed: Sequence[Any], is_case: Flags) -> Flags:
     "Which cells mean no dementia without the user's saying so."
     words, flags = meanings(column), plain_flags(column)
-    usual = {word: bool(NOT_DEMENTED.fullmatch(re.sub(r"[\W_]", "", word))) for word in set(words)}
+    usual = {
+        word: bool(NOT_DEMENTED.fullmatch(re.sub(r"[\W_]", "", word))) for word in words.unique()
+    }
     clear = (flags == 0) | words.map(usual).to_numpy(bool)
     codes = pd.to_numeric([fold(value) for value in diagnosed], errors="coerce")
     highest = min(max(codes[~np.isnan(codes)], default=0), 7)
     milder = {
         word: word[:1].isdigit() and 0 <= pd.to_numeric(word, "coerce") < highest for word in usual
     }
-    others = set(words[~is_case]) - {""}
+    others = set(words[~is_case].unique()) - {""}
     if diagnosed and len(others) == 1 and not is_no_answer(min(others)):
         return np.asarray(words.isin(others))
     return np.asarray(clear | words.map(milder).to_numpy(bool))
@@ -108,7 +111,7 @@ def event_age(timeline: Timeline, event: str) -> Floats:
         return timeline.fact(option) + entry
     return timeline.fact(option).copy()
 
-# %% ../../../nbs/02_cohorts/01_reading/12_outcomes.ipynb #d4f6b8d4
+# %% ../../../nbs/02_cohorts/01_reading/12_outcomes.ipynb #0ef800c2
 def placeholder_dates(timeline: Timeline, option: str, counted: Flags) -> Flags:
     "Which of the `counted` people have a date that is most likely a placeholder."
     dates = pd.Series(timeline.fact(option)).where(counted)
@@ -118,6 +121,19 @@ def placeholder_dates(timeline: Timeline, option: str, counted: Flags) -> Flags:
     return np.asarray(piled | (dates > max(date.today().year, last_visit) + 1))
 
 
+def check_durations(timeline: Timeline, option: str, age: Floats) -> None:
+    "Refuse lengths of follow-up that pile up on a code, or are far shorter than the visits span."
+    column, given = timeline.columns[option], ~np.isnan(age)
+    written = np.where(given[timeline.person], parse_numbers(column).values, np.nan)
+    query_piled(column, written, USUAL_CODES)
+    span = np.nanmax(timeline.age - timeline.first_age[timeline.person])
+    if given.sum() >= ENOUGH_TO_JUDGE and 0 < timeline.fact(option)[given].max() < span / 4:
+        raise InputError(
+            f"Column {column.name!r} has times that are all far shorter than the span of the "
+            "visits. Check `time_unit`."
+        )
+
+# %% ../../../nbs/02_cohorts/01_reading/12_outcomes.ipynb #f19eb322
 def check_event(timeline: Timeline, event: str, age: Floats) -> None:
     "Refuse ages at an event that are impossible, top-coded, or stand for none."
     if (option := option_for(timeline, event)) is None:
@@ -143,7 +159,9 @@ def check_event(timeline: Timeline, event: str, age: Floats) -> None:
     if option.endswith("_age"):
         exact = f"Give it as `{event}_date` or `{event}_time`."
         faults.append((find_bounds(column) & ~np.isnan(age[person]), "has top-coded ages", exact))
-        query_piled_ages(column, age[person])
+        query_piled(column, age[person])
+    if option.endswith("_time"):
+        check_durations(timeline, option, age)
     gather(*(partial(column.refuse, *fault) for fault in faults))
 
 # %% ../../../nbs/02_cohorts/01_reading/12_outcomes.ipynb #3bdc4423

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['YOUNGEST', 'OLDEST', 'UNITS_PER_YEAR', 'numbered_columns', 'stack_visits', 'first_given', 'per_person', 'read_ages',
-           'query_piled_ages', 'near_own_ages', 'read_durations', 'Timeline', 'find_births', 'check_visit_ages',
+           'query_piled', 'near_own_ages', 'read_durations', 'Timeline', 'find_births', 'check_visit_ages',
            'check_time_unit', 'number_visits', 'per_visit']
 
 # %% ../../../nbs/02_cohorts/01_reading/11_timeline.ipynb #d9a33b71
@@ -96,7 +96,7 @@ def per_person(
     remedy = f"It must be the same on all of a person's rows, or blank.{advice}"
     return np.asarray(first_given(values, person, column, "changes within a person", remedy))
 
-# %% ../../../nbs/02_cohorts/01_reading/11_timeline.ipynb #0959220f
+# %% ../../../nbs/02_cohorts/01_reading/11_timeline.ipynb #028fccf6
 YOUNGEST, OLDEST = 18, 125
 
 
@@ -115,15 +115,14 @@ def read_ages(column: Column, duration: str = "") -> Floats:
     return numbers.values
 
 
-def query_piled_ages(column: Column, ages: Floats) -> None:
-    "Refuse an age of 97, 98 or 99 that too many people share for it to be real."
-    person = np.arange(len(ages)) if column.person is None else column.person
-    is_code = np.isin(ages, [97, 98, 99])
-    if is_code.any():
-        holders = pd.Series(person).groupby(ages).nunique()
-        usual = max(holders[~holders.index.isin([97, 98, 99])].tolist(), default=1)
-        piled = [age for age in (97.0, 98.0, 99.0) if holders.get(age, 0) > 4 * usual]
-        query_codes(column, ages, piled, "which far more people have than any other age")
+def query_piled(column: Column, values: Floats, codes: Sequence[float] = (97, 98, 99)) -> None:
+    "Refuse any of the `codes` that too many people share for it to be a real time."
+    person = np.arange(len(values)) if column.person is None else column.person
+    if np.isin(values, codes).any():
+        holders = pd.Series(person).groupby(values).nunique()
+        usual = max(holders[~holders.index.isin(codes)].tolist(), default=1)
+        piled = [float(code) for code in codes if holders.get(float(code), 0) > 4 * usual]
+        query_codes(column, values, piled, "which far more people have than any other value")
 
 # %% ../../../nbs/02_cohorts/01_reading/11_timeline.ipynb #340888bc
 def near_own_ages(column: Column, codes: frozenset[str]) -> Flags:
