@@ -139,11 +139,25 @@ def test_every_other_parameter_reaches_the_reader(study, tmp_path):
         read, columns = study_battery, {"label": "ill", "features": ["score"]}
     usable = defaults | columns | {"data": str(path)}
     assert read(usable).scores.shape == (40, 1)
-    for name in defaults.keys() - CHANGES[study].keys() - TESTED_APART - {"missing_codes"}:
+    values = {"missing_codes", "real_values", "undiagnosed"}  # that the file need not hold
+    for name in defaults.keys() - CHANGES[study].keys() - TESTED_APART - values - {"visit"}:
         with pytest.raises(dnb.InputError):
             read(usable | {name: "nonsense"})
             pytest.fail(f"`{name}` was ignored")
     assert not (read(usable | {"missing_codes": [6]}).scores == 6).any(axis=None)
+    twice = usable | {"data": [path, path], "subject": "who"}
+    for visit, is_unmatched in (("age", False), ("nonsense", True)):
+        joined = dnb.attempt(read, twice | {"visit": visit})
+        assert ("share no column" in repr(joined)) == is_unmatched
+
+    path.write_text(path.read_text().replace(",6,", ",999,"))
+    assert not dnb.attempt(read, usable)
+    assert (read(usable | {"real_values": [999]}).scores == 999).any(axis=None)
+    if study == "screening":
+        path.write_text(path.read_text().replace(",0,80,", ",lost,80,"))
+        usable |= {"real_values": [999], "diagnosed": [1]}
+        assert not dnb.attempt(read, usable)
+        assert read(usable | {"undiagnosed": ["lost"]}).people["case"].mean() == 0.5
 
 
 def papermill(study, folder, parameters):
