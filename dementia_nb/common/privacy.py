@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['SMALLEST_GROUP', 'shown_beside_total']
 
-# %% ../../nbs/01_common/07_privacy.ipynb #68867f02
+# %% ../../nbs/01_common/07_privacy.ipynb #e03d10ca
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# %% ../../nbs/01_common/07_privacy.ipynb #fb61d87f
 SMALLEST_GROUP = 5
 
 # %% ../../nbs/01_common/07_privacy.ipynb #8a8a05bf
