@@ -51,6 +51,7 @@ export-check: .venv/.dev
 notebooks: .venv/.dev
 	$(BIN)/nbdev-export
 	$(ONE_THREAD) $(BIN)/nbdev-test --n-workers $(CORES) --flags slow --save --cell-timeout 0
+	$(BIN)/nbdev-clean
 	$(BIN)/jupyter execute --inplace nbs/studies/*.ipynb
 	$(BIN)/nbdev-clean
 
