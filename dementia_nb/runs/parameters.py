@@ -7,7 +7,7 @@ __all__ = ['STUDIES', 'FILE_PARAMETERS', 'WORDS', 'packaged_notebook', 'read_not
            'parameters_cell', 'declared_parameters', 'default_parameters', 'split_by_study', 'check_imports',
            'split_values', 'typed', 'typed_parameters', 'resolve_parameters', 'parameters_in_force']
 
-# %% ../../nbs/09_runs/01_parameters.ipynb #f357bdaa
+# %% ../../nbs/09_runs/01_parameters.ipynb #ddd6e26e
 import ast
 import json
 import re
@@ -15,6 +15,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from importlib.resources import files
 from importlib.util import find_spec
+from inspect import ismodule
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -179,12 +180,14 @@ def resolve_parameters(
     import_module(f"dementia_nb.studies.{study}").check_parameters(parameters)
     return parameters
 
-# %% ../../nbs/09_runs/01_parameters.ipynb #a535c974
+# %% ../../nbs/09_runs/01_parameters.ipynb #b5e349a5
 def parameters_in_force(study: str, namespace: Mapping[str, Any]) -> dict[str, Any]:
     "The checked parameters among the `globals()` of a running notebook."
     defaults, injected = default_parameters(study), set[str]()
     for earlier, cell in pairwise(namespace.get("In", [])):
         if cell.startswith("# Parameters\n"):
             defaults, injected = default_parameters(study, earlier), set(assignments(cell))
-    given = {name: namespace[name] for name in namespace.keys() & {*defaults, *injected}}
+    names = namespace.keys() & {*defaults, *injected}
+    # After `import time`, that name holds a module and not the parameter.
+    given = {name: namespace[name] for name in names if not ismodule(namespace[name])}
     return resolve_parameters(study, given, defaults)

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['MEASURE_COLUMNS', 'PRINT_DPI', 'PRIVATE_README', 'Cohort', 'StudyFiles', 'Exhibits', 'Writeup']
 
-# %% ../../nbs/09_runs/07_writeup.ipynb #b6c60dee
+# %% ../../nbs/09_runs/07_writeup.ipynb #9ba64818
 import json
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from html import escape
+from inspect import ismodule
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -262,7 +263,7 @@ class Exhibits(StudyFiles):
         display(bundle, metadata={"image/png": {"width": width}}, raw=True)
         _show_caption(caption)
 
-# %% ../../nbs/09_runs/07_writeup.ipynb #5ae50922
+# %% ../../nbs/09_runs/07_writeup.ipynb #796bed9c
 Cohort = TypeVar("Cohort")
 
 
@@ -310,7 +311,9 @@ class Writeup(Exhibits):
             An empty write-up of this run.
         """
         parameters = parameters_in_force(study, namespace)
-        namespace.update(parameters)
+        for name, value in parameters.items():
+            if not ismodule(namespace.get(name)):
+                namespace[name] = value
         return cls(study, parameters)
 
     def cohort(self, read: Callable[..., Cohort], **simulation: Any) -> Cohort:
